@@ -1,0 +1,41 @@
+"""Axis letters: what each dimension of an array means."""
+
+from tcomplete.errors import InputError, UsageError
+
+MEANINGS = {"H": "height", "W": "width", "C": "colour", "B": "band", "T": "time", "Z": "depth", "N": "any other"}
+MAX_COLOURS = 4
+
+CONVENTIONAL = "NTZHWBC"
+"""The order of a bare array: HW, HWC, HWB or THWC."""
+
+PLANAR = "NTZBCHW"
+"""Rows and columns last, so that each picture is one contiguous matrix."""
+
+
+def resolve_axes(shape: tuple[int, ...], axes: str | None = None) -> str:
+    """Check `axes` against a shape, or name the axes of a bare array."""
+    if len(shape) < 2:
+        raise InputError(f"the data has shape {shape}; give an array with at least two axes")
+    if axes is None:
+        if len(shape) == 2:
+            return "HW"
+        leading = "" if len(shape) == 3 else "N" * (len(shape) - 4) + "T"
+        return leading + ("HWC" if shape[-1] <= MAX_COLOURS else "HWB")
+    axes = axes.upper()
+    named = axes.replace("N", "")
+    if set(axes) - set(MEANINGS) or len(set(named)) < len(named) or not {"H", "W"} <= set(axes):
+        legend = ", ".join(f"{letter} ({meaning})" for letter, meaning in MEANINGS.items())
+        raise UsageError(f"axes {axes!r} are not valid; use H and W, and no letter but N twice: {legend}")
+    if len(axes) != len(shape):
+        raise InputError(f"axes {axes!r} name {len(axes)} axes but the data has shape {shape}; give one letter each")
+    return axes
+
+
+def permutation(axes: str, layout: str) -> tuple[int, ...]:
+    """The transposition that sorts `axes` into `layout`."""
+    return tuple(sorted(range(len(axes)), key=lambda n: layout.index(axes[n])))
+
+
+def inverse(order: tuple[int, ...]) -> tuple[int, ...]:
+    """The transposition that undoes `order`."""
+    return tuple(order.index(n) for n in range(len(order)))

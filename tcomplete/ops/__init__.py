@@ -1,0 +1,1 @@
+"""Tensor algebra, written once. Each function takes its array namespace from its input."""

@@ -1,0 +1,58 @@
+"""The map between a user's samples, of any type and scale, and the unit-range floats that methods see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+SURVEYED = 200_000
+"""The centre and the spacing of levels are estimated from at most about this many samples."""
+
+FINEST_LEVEL = 2**-17
+"""Values closer than this share of the range are continuous, not levels of a 16-bit sensor."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """unit = (sample − offset) / span."""
+
+    offset: float
+    span: float
+    quantum: float
+    """The spacing of the data's levels, in unit terms; 0 for continuous values."""
+
+    @classmethod
+    def of(cls, known: NDArray, centre: bool) -> "Scale":
+        """Fit the scale to the known samples: a range of 1 about their median, or a peak of 1 if not `centre`."""
+        low, high = float(known.min()), float(known.max())
+        survey = np.sort(known.ravel()[:: known.size // SURVEYED | 1].astype(np.float64))
+        offset = float(survey[survey.size // 2]) if centre else 0.0
+        span = (high - low if centre else max(high, -low)) or 1.0
+        gaps = np.diff(survey)
+        gap = float(gaps.min(where=gaps > 0, initial=high - low))
+        on_levels = (
+            gap >= FINEST_LEVEL * (high - low)
+            and np.abs((gaps + gap / 2) % (gap or 1) - gap / 2).max(initial=0) <= 0.1 * gap
+        )
+        return cls(offset, span, gap / span if on_levels else 0.0)
+
+    def to_unit(self, samples: NDArray, dtype: DTypeLike) -> NDArray:
+        """A C-contiguous copy in unit terms."""
+        wide = np.result_type(samples.dtype, dtype)
+        unit = np.subtract(samples, self.offset, dtype=wide, order="C")
+        unit /= self.span
+        return unit.astype(dtype, copy=False)
+
+    def from_unit(self, unit: NDArray, dtype: np.dtype) -> NDArray:
+        """Back to the user's scale and type. Integers are rounded and clipped, never wrapped."""
+        samples = np.multiply(unit, self.span, dtype=np.result_type(unit.dtype, dtype), order="C")
+        samples += self.offset
+        if dtype.kind == "b":
+            return samples > 0.5
+        limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+        low, high = float(limits.min), float(limits.max)
+        if dtype.kind != "f":
+            np.rint(samples, out=samples)
+            if high > limits.max:  # the largest 64-bit integer rounds up as a float
+                high = float(np.nextafter(high, 0))
+        return samples.clip(low, high, out=samples).astype(dtype, copy=False)

@@ -1,0 +1,94 @@
+"""A method is a frozen dataclass of options plus one generator of iterates."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform
+
+from tcomplete.axes import CONVENTIONAL
+from tcomplete.errors import unknown
+from tcomplete.ops.backend import Array
+from tcomplete.solver.options import option, options_of
+from tcomplete.solver.problem import Problem
+
+RESTORE, DENOISE = "restore", "denoise"
+
+REGISTRY: dict[str, dict[str, type["Method"]]] = {RESTORE: {}, DENOISE: {}}
+
+SINGLE_PRECISION_TOL = 1e-5
+"""The tightest tolerance that float32 is trusted with."""
+
+EXACT_TOL = 1e-6
+"""The default tolerance for data that may be exactly low-rank."""
+
+
+class Step(NamedTuple):
+    """One iterate. A method must not write to an array that it has yielded until it has yielded the next."""
+
+    estimate: Array
+    residual: float = 0.0
+    """How far the model's constraints are from holding, relative to the data. It keeps a stalled run going."""
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """Subclass with `name=` and `task=` to register a method; without them, to share options among several.
+
+    The docstring's first line is the summary that users see, and the rest states the model.
+    """
+
+    name: ClassVar[str]
+    task: ClassVar[str]
+    citation: ClassVar[str] = ""
+    advice: ClassVar[str] = ""
+    """When to choose it."""
+    layout: ClassVar[str] = CONVENTIONAL
+    """The order in which `resolve` and `iterate` see the axes."""
+    picture_tol: ClassVar[float] = 1e-3
+    """The tolerance past which a picture no longer improves."""
+
+    tol: float | None = option(None, "Stop when the relative change and the residual are both below this.", gt=0, lt=1)
+    max_iter: int = option(500, "Give up after this many iterations.", ge=1)
+    centre: bool = option(True, "Subtract the data's median first, so that an offset does not change the result.")
+    precision: Literal["float32", "float64"] | None = option(None, "Working precision; float64 if tol is under 1e-5.")
+
+    reason: str = ""
+    """Why `auto` chose this method, in words for the user."""
+
+    def __init_subclass__(cls, name: str = "", task: str = "") -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+        if name:
+            cls.name, cls.task = name, task
+            if REGISTRY[task].setdefault(name, cls) is not cls:
+                raise TypeError(f"two {task} methods are named {name!r}")
+
+    @classmethod
+    def configured(cls, values: Mapping[str, Any]) -> Self:
+        """An instance from a user's options, each one checked."""
+        known = options_of(cls)
+        for key in values:
+            if key.replace("-", "_") not in known:
+                raise unknown(f"{cls.name} option", key, known)
+        given = {key.replace("-", "_"): value for key, value in values.items()}
+        return cls(**{key: known[key].checked(value) for key, value in given.items()})
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in options_of(type(self))}
+
+    def with_defaults(self, **values: Any) -> Self:
+        """A copy that takes `values` for the options that are still None."""
+        return replace(self, **{key: value for key, value in values.items() if getattr(self, key) is None})
+
+    def with_accuracy(self, exact: bool) -> Self:
+        """A copy with its tolerance and precision settled, for a picture or for `exact` data."""
+        tol = self.tol or (EXACT_TOL if exact else self.picture_tol)
+        return self.with_defaults(tol=tol, precision="float64" if tol < SINGLE_PRECISION_TOL else "float32")
+
+    def resolve(self, problem: Problem) -> "Method":
+        """The method to run: a copy with every None option worked out from the data. `auto` returns its choice."""
+        return self
+
+    def iterate(self, problem: Problem) -> Iterator[Step]:
+        """Yield iterates until the driver stops asking. A method with a fixed schedule ends by returning."""
+        raise NotImplementedError

@@ -1,0 +1,55 @@
+"""What a method is given."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tcomplete.axes import inverse, permutation
+from tcomplete.ops.backend import Array, namespace, on_host
+
+
+def _transposed(x: Array, order: tuple[int, ...]) -> Array:
+    moved = namespace(x).permute_dims(x, order)
+    return np.ascontiguousarray(moved) if on_host(x) else moved
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Damaged data in unit terms. A method reads it and never writes to it."""
+
+    data: Array
+    """C-contiguous floats with a range of about 1, and 0 where missing."""
+    axes: str
+    missing: Array
+    """Booleans of the data's shape. Denoising has them too, for NaN and nodata."""
+    quantum: float = 0.0
+    """The spacing of the data's levels; 0 for continuous values."""
+    seed: int = 0
+
+    def rng(self) -> np.random.Generator:
+        """A fresh generator: the only source of randomness that a method may use."""
+        return np.random.default_rng(self.seed)
+
+    def reset(self, x: Array) -> Array:
+        """`x` with the known samples put back."""
+        return namespace(x).where(self.missing, x, self.data)
+
+    def hiding(self, hidden: Array) -> Self:
+        """The same problem with more samples missing, to judge a model on samples that it has not seen."""
+        missing = self.missing | hidden
+        return replace(self, data=namespace(self.data).where(missing, 0.0, self.data), missing=missing)
+
+    def arranged(self, layout: str) -> Self:
+        """The same problem with its axes sorted into `layout`."""
+        order = permutation(self.axes, layout)
+        return replace(
+            self,
+            data=_transposed(self.data, order),
+            axes="".join(self.axes[n] for n in order),
+            missing=_transposed(self.missing, order),
+        )
+
+    def unarrange(self, x: Array, layout: str) -> Array:
+        """An array of `arranged(layout)` seen in this problem's own axis order."""
+        return namespace(x).permute_dims(x, inverse(permutation(self.axes, layout)))
