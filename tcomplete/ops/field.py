@@ -1,0 +1,175 @@
+"""The smooth field: a spline under tension through the known samples, with a learned covariance of the channels.
+
+A clip is (frames, rows, columns, channels). With L the Laplacian of its grid and P the inverse covariance of its
+channels, the fill minimises tr(Xᵀ (L² + tension·L) X P). The work is done on the damaged pixels alone.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+SURVEYED_PIXELS = 1 << 16
+"""The covariance of the channels is estimated from about this many pixels at most."""
+
+
+def laplacian(shape: tuple[int, ...], pixels: NDArray, weights: tuple[float, ...]) -> sparse.csr_array:
+    """The rows for `pixels` of the Laplacian of a grid with free edges, with a weight for each axis."""
+    columns, values = [pixels], [0.0]
+    for axis, weight in enumerate(weights):
+        if weight and shape[axis] > 1:
+            stride = int(np.prod(shape[axis + 1 :]))
+            at = pixels // stride % shape[axis]
+            columns += [pixels - stride * (at > 0), pixels + stride * (at < shape[axis] - 1)]
+            values += [-weight, -weight]
+    values[0] = -sum(values)
+    entries = np.tile(np.array(values, np.float32), len(pixels)), np.stack(columns, axis=1).ravel()
+    return sparse.csr_array((*entries, np.arange(len(pixels) + 1) * len(values)), (len(pixels), int(np.prod(shape))))
+
+
+class Bending:
+    """L² + tension·L, seen from some pixels of a grid."""
+
+    def __init__(self, shape: tuple[int, ...], pixels: NDArray, tension: float, time: float) -> None:
+        weights = (time, 1.0, 1.0)
+        outer = laplacian(shape, pixels, weights)
+        touched = np.zeros(outer.shape[1], bool)
+        touched[outer.indices] = True
+        near = np.flatnonzero(touched)
+        self._whole = laplacian(shape, near, weights)
+        outer.data[:: len(outer.data) // len(pixels)] += tension
+        self._outer, self._inner = outer[:, near], self._whole[:, pixels]
+
+    def of_all(self, x: NDArray) -> NDArray:
+        """Its rows for those pixels times `x`, which is (all pixels, channels)."""
+        return self._outer @ (self._whole @ x)
+
+    def of_own(self, x: NDArray) -> NDArray:
+        """The same for an `x` that is zero at all other pixels, and is given without them."""
+        return self._outer @ (self._inner @ x)
+
+
+def conjugate_gradients(
+    apply: Callable[[NDArray], NDArray], precondition: Callable[[NDArray], NDArray], side: NDArray, steps: int
+) -> NDArray:
+    """An approximate solution of apply(x) = side, from zero. `side` is used up."""
+    x, direction, before, first = np.zeros_like(side), np.zeros_like(side), 1.0, 0.0
+    for _ in range(steps):
+        guess = precondition(side)
+        size = float(np.vdot(side, guess))
+        first = first or size
+        if size <= max(1e-9 * first, 1e-24):
+            break
+        direction *= size / before
+        direction += guess
+        image = apply(direction)
+        curvature = float(np.vdot(direction, image))
+        if curvature <= 0:
+            break
+        x += size / curvature * direction
+        side -= size / curvature * image
+        before = size
+    return x
+
+
+def detail_covariance(clip: NDArray) -> NDArray:
+    """The covariance between channels of the differences between neighbouring pixels."""
+    flat = clip.reshape(-1, clip.shape[-1])
+    pixels = np.arange(0, len(flat), len(flat) // SURVEYED_PIXELS | 1)
+    detail = laplacian(clip.shape[:3], pixels, (0, 1, 1)) @ flat
+    detail = detail.astype(np.float64)
+    return detail.T @ detail / len(detail)
+
+
+def channel_precision(clip: NDArray, shrink: float) -> NDArray:
+    covariance = detail_covariance(clip)
+    variances = np.diag(covariance) + 1e-3 * np.diag(covariance).mean() + 1e-20
+    precision = np.linalg.inv(covariance + shrink * np.diag(variances))
+    return (precision / np.diag(precision).mean()).astype(np.float32)
+
+
+def relax(
+    clip: NDArray, missing: NDArray, bending: Bending, pixels: NDArray, precision: NDArray | None, steps: int
+) -> None:
+    """Move the missing samples of `clip`, in place, toward the smoothest fill."""
+    flat = clip.reshape(-1, clip.shape[-1])
+    free = missing.reshape(flat.shape)[pixels].astype(np.float32)
+
+    def coupled(x: NDArray) -> NDArray:
+        return free * (x if precision is None else x @ precision)
+
+    scale = 1 if precision is None else 1 / np.diag(precision)
+    flat[pixels] -= conjugate_gradients(
+        lambda x: coupled(bending.of_own(x)), lambda r: r * scale, coupled(bending.of_all(flat)), steps
+    )
+
+
+def _halved(x: NDArray, axes: list[int]) -> NDArray:
+    for axis in axes:
+        x = np.moveaxis(x, axis, 0)
+        pairs = x[::2].copy(order="K")
+        pairs[: len(x) // 2] += x[1::2]
+        x = np.moveaxis(pairs, 0, axis)
+    return np.ascontiguousarray(x)
+
+
+def _enlarged(coarse: NDArray, shape: tuple[int, ...], pixels: NDArray) -> NDArray:
+    """Linear interpolation of a halved clip at some pixels of the full one."""
+    places, weights = [np.zeros_like(pixels)], [np.ones(len(pixels), np.float32)]
+    for at, fine, size in zip(np.unravel_index(pixels, shape[:3]), shape[:3], coarse.shape[:3], strict=True):
+        taps = [(at, 1.0)] if fine == size else [(at // 2, 0.75), ((at // 2 + at % 2 * 2 - 1).clip(0, size - 1), 0.25)]
+        places = [place * size + tap for place in places for tap, _ in taps]
+        weights = [weight * share for weight in weights for _, share in taps]
+    flat = coarse.reshape(-1, shape[-1])
+    return sum(weight[:, None] * flat[place] for place, weight in zip(places, weights, strict=True))
+
+
+def rough_fill(data: NDArray, counts: NDArray, tension: float, time: float) -> NDArray:
+    """A start for the field, solved from coarse to fine so that large holes converge. `counts` is 0 where missing."""
+    missing = counts == 0
+    pixels = np.flatnonzero(missing.any(axis=-1))
+    axes = [axis for axis in (1, 2) if data.shape[axis] > 1] or ([0] if len(data) > 1 else [])
+    clip = data.copy()
+    if not pixels.size:
+        return clip
+    flat, gaps = clip.reshape(-1, clip.shape[-1]), missing.reshape(-1, clip.shape[-1])
+    if not axes:
+        if not missing.all():  # a channel with no sample at all lies between its neighbours
+            flat[0] = np.interp(np.arange(clip.size), np.flatnonzero(~missing), clip[~missing])
+        return clip
+    weights = _halved(counts, axes)
+    coarse = rough_fill(_halved(data * counts, axes) / np.maximum(weights, 1), weights, 4 * tension, time)
+    flat[pixels] = np.where(gaps[pixels], _enlarged(coarse, clip.shape, pixels), flat[pixels])
+    relax(clip, missing, Bending(clip.shape[:3], pixels, tension, time), pixels, None, 10)
+    return clip
+
+
+def smooth_fills(
+    data: NDArray,
+    missing: NDArray,
+    tension: float = 0.3,
+    time: float = 0.0,
+    rounds: int = 4,
+    steps: int = 15,
+    shrink: float = 0.01,
+) -> Iterator[NDArray]:
+    """Ever better fills of a float32 clip; the covariance is learned again from each. `time` ties frames together."""
+    clip = rough_fill(np.where(missing, 0, data), (~missing).astype(np.float32), tension, time)
+    yield clip
+    pixels = np.flatnonzero(missing.any(axis=-1))
+    if not pixels.size:
+        return
+    bending = Bending(clip.shape[:3], pixels, tension, time)
+    coupled = (missing != missing[..., :1]).any()  # otherwise the covariance cancels out
+    for _ in range(rounds if coupled else 1):
+        clip = clip.copy()
+        relax(clip, missing, bending, pixels, channel_precision(clip, shrink) if coupled else None, steps)
+        yield clip
+
+
+def smooth_fill(data: NDArray, missing: NDArray, **settings: Any) -> NDArray:
+    """The last of `smooth_fills`."""
+    return deque(smooth_fills(data, missing, **settings), maxlen=1)[0]

@@ -1,0 +1,161 @@
+"""Groups of similar patches in a clip (frames, rows, columns, channels): find, gather, and average back.
+
+One pass of a non-local method is `references`, then for each of its `batches`, in parallel: `match`, `gather`,
+some estimate of the patches, and `Canvas.add`. Samples are float32, and a patch is flattened in the clip's order.
+"""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+from numpy.typing import NDArray
+
+from tcomplete.ops.jit import kernel
+
+Triple = tuple[int, int, int]
+"""Frames, rows and columns."""
+
+_FIXED_POINT = 2.0**40
+
+
+class Groups(NamedTuple):
+    corners: NDArray[np.int64]
+    """(groups, members): the flat index of each patch's first pixel, the reference first and then the nearest."""
+    pixels: NDArray[np.int64]
+    """(groups, pixels of a patch): flat indices from the corner."""
+    distances: NDArray[np.float32]
+    """(groups, members): the mean squared difference from the reference."""
+
+    def nearest(self, count: int) -> "Groups":
+        return Groups(self.corners[:, :count].copy(), self.pixels, self.distances[:, :count])
+
+
+def references(wanted: NDArray[np.bool_], size: Triple, stride: Triple, phase: Triple = (0, 0, 0)) -> NDArray[np.int64]:
+    """The corners, (count, 3), of the patches on a grid that hold a `wanted` pixel. The grid reaches every edge."""
+    lines = []
+    for axis, (extent, width, step, start) in enumerate(zip(wanted.shape, size, stride, phase, strict=True)):
+        line = np.unique(np.r_[0, start % step : extent - width : step, extent - width])
+        wanted = np.logical_or.reduce([wanted.take(line + k, axis) for k in range(width)])
+        lines.append(line)
+    return np.stack([line[at] for line, at in zip(lines, np.nonzero(wanted), strict=True)], axis=1)
+
+
+def batches(corners: NDArray, size: int) -> list[NDArray]:
+    return [corners[start : start + size] for start in range(0, len(corners), size)]
+
+
+def match(
+    guide: NDArray[np.float32],
+    corners: NDArray[np.int64],
+    size: Triple,
+    reach: Triple,
+    members: int,
+    penalty: NDArray[np.float32] | None = None,
+    paths: NDArray[np.int64] | None = None,
+) -> Groups:
+    """The patches most like each reference, within `reach` of it. A search window moves inward at an edge.
+
+    `guide` is what is compared, with its channels first: (channels, frames, rows, columns). `penalty`, of shape
+    (frames, rows, columns), is added to the distance of the patch with that corner. `paths`, of shape (references,
+    frames of a patch, 2), shifts each frame of a group's patches by rows and columns, so that they follow motion;
+    the shifted reference must lie inside the clip.
+    """
+    shape, count = np.array(guide.shape[1:]), len(corners)
+    strides = np.array([shape[1] * shape[2], shape[2], 1])
+    pixels = np.tile(np.indices(size).reshape(3, -1).T @ strides, (count, 1))
+    low, high = np.zeros_like(corners), np.tile(shape - size, (count, 1))
+    if paths is not None:
+        pixels += (paths @ strides[1:]).repeat(size[1] * size[2], axis=1)
+        low[:, 1:] -= paths.min(axis=1)
+        high[:, 1:] -= paths.max(axis=1)
+    window = np.minimum(2 * np.array(reach), (high - low).min(axis=0)) + 1
+    first = np.clip(corners - reach, low, high - window + 1)
+    steps = np.indices(window).reshape(3, -1).T @ strides
+    origin = first @ strides
+    samples = (pixels[:, None] + shape.prod() * np.arange(len(guide))[:, None]).reshape(count, -1)
+    distances = np.zeros((count, window[0] * window[1], window[2]), np.float32)
+    _compare(guide.reshape(-1), corners @ strides, origin[:, None] + steps[:: window[2]], samples, distances)
+    distances = distances.reshape(count, -1) / np.float32(samples.shape[1])
+    if penalty is not None:
+        distances += penalty.take(origin[:, None] + steps)
+    each = np.arange(count)[:, None]
+    distances[each[:, 0], np.ravel_multi_index(tuple((corners - first).T), window)] = -1
+    best = np.argpartition(distances, min(members, steps.size) - 1, axis=1)[:, :members]
+    best = best[each, np.argsort(distances[each, best], axis=1)]
+    return Groups(origin[:, None] + steps[best], pixels, np.maximum(distances[each, best], 0))
+
+
+@kernel
+def _compare(guide: NDArray, corners: NDArray, rows: NDArray, samples: NDArray, distances: NDArray) -> None:
+    """Sum squared differences for whole rows of candidates at once, four samples at a time."""
+    groups, count, width = distances.shape
+    size = samples.shape[1]
+    for g in range(groups):
+        for s in range(0, size, 4):
+            a, b = samples[g, s], samples[g, min(s + 1, size - 1)]
+            c, d = samples[g, min(s + 2, size - 1)], samples[g, min(s + 3, size - 1)]
+            wb, wc, wd = np.float32(s + 1 < size), np.float32(s + 2 < size), np.float32(s + 3 < size)
+            at = corners[g]
+            ra, rb, rc, rd = guide[at + a], guide[at + b], guide[at + c], guide[at + d]
+            for r in range(count):
+                at = rows[g, r]
+                for x in range(width):
+                    ea, eb = guide[uint64(at + a + x)] - ra, guide[uint64(at + b + x)] - rb
+                    ec, ed = guide[uint64(at + c + x)] - rc, guide[uint64(at + d + x)] - rd
+                    distances[g, r, x] += ea * ea + wb * eb * eb + wc * ec * ec + wd * ed * ed
+
+
+def _samples(groups: Groups, channels: int) -> tuple[NDArray, NDArray]:
+    """Corners and offsets in samples rather than pixels."""
+    offsets = groups.pixels[:, :, None] * channels + np.arange(channels)
+    return groups.corners * channels, offsets.reshape(len(offsets), -1)
+
+
+def gather(clip: NDArray[np.float32], groups: Groups) -> NDArray[np.float32]:
+    """The patches of each group: (groups, members, samples of a patch)."""
+    corners, offsets = _samples(groups, clip.shape[-1])
+    patches = np.empty((*corners.shape, offsets.shape[1]), np.float32)
+    _gather(clip.reshape(-1), corners, offsets, patches)
+    return patches
+
+
+@kernel
+def _gather(flat: NDArray, corners: NDArray, offsets: NDArray, patches: NDArray) -> None:
+    groups, members, size = patches.shape
+    for g in range(groups):
+        for m in range(members):
+            at = corners[g, m]
+            for s in range(size):
+                patches[g, m, s] = flat[uint64(at + offsets[g, s])]
+
+
+class Canvas:
+    """The weighted mean of overlapping patches. Its sums are integers, so the order of threads does not matter."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._sums = np.zeros((*shape, 2), np.int64)
+        self._lock = threading.Lock()
+
+    def add(self, groups: Groups, patches: NDArray[np.float32], weights: NDArray | float = 1.0) -> None:
+        """Lay patches, of about unit range, back. `weights`, from 1e-6 to 100 or 0, broadcasts against them."""
+        corners, offsets = _samples(groups, self._sums.shape[-2])
+        scaled = np.multiply(weights, _FIXED_POINT, out=np.empty_like(patches), casting="same_kind")
+        with self._lock:
+            _scatter(self._sums.reshape(-1, 2), corners, offsets, patches, scaled)
+
+    def mean(self, fallback: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The mean, and `fallback` wherever no patch fell."""
+        total, weight = self._sums[..., 0], self._sums[..., 1]
+        return np.divide(total, weight, out=fallback.copy(), where=weight > 0, casting="same_kind")
+
+
+@kernel
+def _scatter(sums: NDArray, corners: NDArray, offsets: NDArray, patches: NDArray, weights: NDArray) -> None:
+    groups, members, size = patches.shape
+    for g in range(groups):
+        for m in range(members):
+            for s in range(size):
+                at, weight = uint64(corners[g, m] + offsets[g, s]), weights[g, m, s]
+                sums[at, 0] += np.int64(weight * patches[g, m, s])
+                sums[at, 1] += np.int64(weight)
