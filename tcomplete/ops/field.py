@@ -124,7 +124,7 @@ def _enlarged(coarse: NDArray, shape: tuple[int, ...], pixels: NDArray) -> NDArr
         places = [place * size + tap for place in places for tap, _ in taps]
         weights = [weight * share for weight in weights for _, share in taps]
     flat = coarse.reshape(-1, shape[-1])
-    return sum(weight[:, None] * flat[place] for place, weight in zip(places, weights, strict=True))
+    return np.asarray(sum(weight[:, None] * flat[place] for place, weight in zip(places, weights, strict=True)))
 
 
 def rough_fill(data: NDArray, counts: NDArray, tension: float, time: float) -> NDArray:

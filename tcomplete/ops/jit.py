@@ -5,7 +5,7 @@ from typing import Any
 
 from numba import njit
 
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "nogil": True,
     "fastmath": {"contract", "reassoc", "nsz", "arcp"},
     "error_model": "numpy",

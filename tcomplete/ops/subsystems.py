@@ -15,7 +15,7 @@ def solve_subsystems(matrices: NDArray, chosen: NDArray[np.bool_], sides: NDArra
 
     `matrices` is (groups, n, n). `chosen`, which gives each S, and `sides`, each b, are (groups, systems, n).
     """
-    groups, systems, n = chosen.shape
+    systems, n = chosen.shape[1:]
     flat = chosen.reshape(-1, n)
     counts = np.count_nonzero(flat, axis=1)
     order = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]  # alike sizes share the lanes
