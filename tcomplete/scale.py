@@ -8,6 +8,9 @@ from numpy.typing import DTypeLike, NDArray
 SURVEYED = 200_000
 """The centre and the spacing of levels are estimated from at most about this many samples."""
 
+CENTRED = 0.05
+"""A median within this share of the interquartile range is left alone: subtracting it would only add to the rank."""
+
 FINEST_LEVEL = 2**-17
 """Values closer than this share of the range are continuous, not levels of a 16-bit sensor."""
 
@@ -26,7 +29,8 @@ class Scale:
         """Fit the scale to the known samples: a range of 1 about their median, or a peak of 1 if not `centre`."""
         low, high = float(known.min()), float(known.max())
         survey = np.sort(known.ravel()[:: known.size // SURVEYED | 1].astype(np.float64))
-        offset = float(survey[survey.size // 2]) if centre else 0.0
+        lower, median, upper = survey[[survey.size // 4, survey.size // 2, 3 * survey.size // 4]].tolist()
+        offset = median if centre and abs(median) > CENTRED * (upper - lower) else 0.0
         span = (high - low if centre else max(high, -low)) or 1.0
         gaps = np.diff(survey)
         gap = float(gaps.min(where=gaps > 0, initial=high - low))

@@ -1,24 +1,19 @@
 from collections.abc import Iterator
 
-from tcomplete.ops.backend import namespace, norm
-from tcomplete.ops.prox import mode_svt
-from tcomplete.solver import RESTORE, Method, Problem, Step, option
+from tcomplete.methods._snn import SumOfNorms
+from tcomplete.solver import RESTORE, Problem, Step
 
 
-class HaLRTC(Method, name="halrtc", task=RESTORE):
-    """Minimise the weighted nuclear norms of the unfoldings, by ADMM."""
+class HaLRTC(SumOfNorms, name="halrtc", task=RESTORE):
+    """Sum of the nuclear norms of the unfoldings, by ADMM.
+
+    Minimise Σₙ αₙ‖X₍ₙ₎‖* with X = T on the known samples. Each iteration thresholds the singular values of every
+    unfolding, averages the results, and puts the known samples back.
+    """
 
     citation = "Liu, Musialski, Wonka and Ye, 2013"
-
-    growth: float = option(1.3, "Factor by which the penalty grows in each iteration.", ge=1)
+    advice = "The standard baseline, and the fastest. Good on tables and cubes that are low-rank along every axis."
+    first_threshold = 4.0
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
-        x, size = problem.data, norm(problem.data) or 1.0
-        modes = [n for n in range(x.ndim) if x.shape[n] > 4] or [0]
-        duals, threshold = [namespace(x).zeros_like(x) for _ in modes], size / 8
-        while True:
-            parts = [mode_svt(x - y, n, threshold) for n, y in zip(modes, duals, strict=True)]
-            x = problem.reset(sum(m + y for m, y in zip(parts, duals, strict=True)) / len(modes))
-            duals = [(y + m - x) / self.growth for m, y in zip(parts, duals, strict=True)]
-            threshold /= self.growth
-            yield Step(x, max(norm(m - x) for m in parts) / size)
+        return self.consensus(problem, self.terms(problem))

@@ -26,6 +26,11 @@ def norm(x: Array) -> float:
     return float(np.vdot(x, x).real) ** 0.5 if on_host(x) else float(namespace(x).linalg.vector_norm(x))
 
 
+def inner(a: Array, b: Array) -> float:
+    """The sum of the products of matching entries of two real arrays."""
+    return float(np.vdot(a, b) if on_host(a) else namespace(a).sum(a * b))
+
+
 def adjoint(a: Array) -> Array:
     """The conjugate transpose of each matrix in a stack."""
     xp = namespace(a)

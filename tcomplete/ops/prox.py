@@ -1,4 +1,4 @@
-"""Proximal maps of the ℓ₁ and nuclear norms."""
+"""Proximal maps of the ℓ₁ and nuclear norms. The nuclear ones take a matrix or a stack, real or complex."""
 
 from tcomplete.ops import lapack
 from tcomplete.ops.backend import Array, adjoint, namespace, norm, on_host
@@ -15,16 +15,44 @@ def eigh(stack: Array) -> tuple[Array, Array]:
     return lapack.eigh(stack) if on_host(stack) else namespace(stack).linalg.eigh(stack)
 
 
-def svt(a: Array, threshold: float) -> Array:
-    """Singular value thresholding of each matrix in a stack, through the Gram matrix of its short side."""
+def left_singular(a: Array, smallest: float) -> tuple[Array, Array]:
+    """Ascending singular values of wide matrices, exact down to `smallest`, and their left vectors.
+
+    The Gram matrix gives them several times faster than an SVD, but blurs values under √ε·σ₁.
+    """
     xp = namespace(a)
+    if smallest > 0.5 * float(xp.finfo(a.dtype).eps) ** 0.5 * norm(a):
+        squares, u = eigh(a @ adjoint(a))
+        return xp.sqrt(xp.clip(squares, 0, None)), u
+    if a.shape[-1] > 2 * a.shape[-2]:
+        a = adjoint(xp.linalg.qr(adjoint(a))[1])
+    u, values, _ = xp.linalg.svd(a, full_matrices=False)
+    return xp.flip(values, axis=-1), xp.flip(u, axis=-1)
+
+
+def shrink_along(a: Array, values: Array, u: Array, threshold: float) -> Array:
+    """The part of `a` along the left singular vectors `u`, each shrunk by `threshold`."""
+    xp = namespace(a)
+    kept = int(xp.max(xp.count_nonzero(values > threshold, axis=-1)))
+    if not kept:
+        return xp.zeros_like(a)
+    u = u[..., -kept:]
+    shrunk = u * (1 - threshold / xp.clip(values[..., None, -kept:], threshold, None))
+    rows, columns = a.shape[-2:]
+    if 2 * kept * columns < rows * (kept + columns):
+        return shrunk @ (adjoint(u) @ a)
+    return (shrunk @ adjoint(u)) @ a
+
+
+def svt(a: Array, threshold: float) -> Array:
+    """Singular value thresholding."""
     if a.shape[-2] > a.shape[-1]:
         return svt(a.mT, threshold).mT
+    if threshold <= 0:
+        return a * 1
     if norm(a) <= threshold:
-        return xp.zeros_like(a)
-    squares, u = eigh(a @ adjoint(a))
-    gain = 1 - threshold / xp.sqrt(xp.clip(squares, threshold**2, None))
-    return (u * gain[..., None, :]) @ adjoint(u) @ a
+        return namespace(a).zeros_like(a)
+    return shrink_along(a, *left_singular(a, threshold), threshold)
 
 
 def mode_svt(x: Array, mode: int, threshold: float) -> Array:

@@ -7,7 +7,7 @@ from math import isfinite
 from typing import NamedTuple
 
 from tcomplete.errors import InputError
-from tcomplete.ops.backend import Array, namespace, norm
+from tcomplete.ops.backend import Array, norm
 from tcomplete.ops.threads import entrywise, single_blas
 from tcomplete.solver.method import Method
 from tcomplete.solver.problem import Problem
@@ -55,7 +55,8 @@ def solve(method: Method, problem: Problem, observer: Observer | None = None) ->
     estimate, converged = arranged.data, False
     with single_blas:
         for step in islice(method.iterate(arranged), method.max_iter):
-            now = Progress(len(history) + 1, _change(step.estimate, estimate), float(step.residual), method.tol)
+            change = arranged.relative(_distance(step.estimate, estimate), step.estimate)
+            now = Progress(len(history) + 1, change, float(step.residual), method.tol)
             if not isfinite(now.change):
                 raise InputError(f"{method.name} diverged at iteration {now.iteration}; try its default options")
             estimate = step.estimate
@@ -69,8 +70,5 @@ def solve(method: Method, problem: Problem, observer: Observer | None = None) ->
     return Solution(problem.unarrange(estimate, method.layout), method, history, converged)
 
 
-def _change(new: Array, old: Array) -> float:
-    """‖new − old‖ / ‖new‖."""
-    squares = entrywise(lambda a, b: (norm(a - b) ** 2, norm(a) ** 2), new, old)
-    moved, size = map(sum, zip(*squares, strict=True))
-    return (moved / max(size, float(namespace(new).finfo(new.dtype).smallest_normal))) ** 0.5
+def _distance(new: Array, old: Array) -> float:
+    return sum(entrywise(lambda a, b: norm(a - b) ** 2, new, old)) ** 0.5

@@ -1,12 +1,16 @@
 """What a method is given."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from tcomplete.axes import inverse, permutation
-from tcomplete.ops.backend import Array, namespace, on_host
+from tcomplete.ops.backend import Array, namespace, norm, on_host
+
+NEGLIGIBLE = 1e-2
+"""An iterate counts as at least this share of the data's size, so that a run toward zero can converge."""
 
 
 def _transposed(x: Array, order: tuple[int, ...]) -> Array:
@@ -34,6 +38,14 @@ class Problem:
     def reset(self, x: Array) -> Array:
         """`x` with the known samples put back."""
         return namespace(x).where(self.missing, x, self.data)
+
+    @cached_property
+    def _negligible(self) -> float:
+        return NEGLIGIBLE * norm(self.data) or 1.0
+
+    def relative(self, distance: float, x: Array) -> float:
+        """A distance as a share of the size of the iterate `x`."""
+        return distance / max(norm(x), self._negligible)
 
     def hiding(self, hidden: Array) -> Self:
         """The same problem with more samples missing, to judge a model on samples that it has not seen."""
