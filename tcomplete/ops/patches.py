@@ -12,6 +12,7 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from tcomplete.ops.jit import kernel
+from tcomplete.ops.lanes import LANES, load, spread, store
 
 Triple = tuple[int, int, int]
 """Frames, rows and columns."""
@@ -74,9 +75,9 @@ def match(
     steps = np.indices(window).reshape(3, -1).T @ strides
     origin = first @ strides
     samples = (pixels[:, None] + shape.prod() * np.arange(len(guide))[:, None]).reshape(count, -1)
-    distances = np.zeros((count, window[0] * window[1], window[2]), np.float32)
+    distances = np.zeros((count, window[0] * window[1], -(-window[2] // LANES) * LANES), np.float32)
     _compare(guide.reshape(-1), corners @ strides, origin[:, None] + steps[:: window[2]], samples, distances)
-    distances = distances.reshape(count, -1) / np.float32(samples.shape[1])
+    distances = (distances[..., : window[2]] / np.float32(samples.shape[1])).reshape(count, -1)
     if penalty is not None:
         distances += penalty.take(origin[:, None] + steps)
     each = np.arange(count)[:, None]
@@ -88,22 +89,27 @@ def match(
 
 @kernel
 def _compare(guide: NDArray, corners: NDArray, rows: NDArray, samples: NDArray, distances: NDArray) -> None:
-    """Sum squared differences for whole rows of candidates at once, four samples at a time."""
+    """Sum squared differences for two rows of candidates at a time, each in runs of `LANES`."""
     groups, count, width = distances.shape
-    size = samples.shape[1]
     for g in range(groups):
-        for s in range(0, size, 4):
-            a, b = samples[g, s], samples[g, min(s + 1, size - 1)]
-            c, d = samples[g, min(s + 2, size - 1)], samples[g, min(s + 3, size - 1)]
-            wb, wc, wd = np.float32(s + 1 < size), np.float32(s + 2 < size), np.float32(s + 3 < size)
-            at = corners[g]
-            ra, rb, rc, rd = guide[at + a], guide[at + b], guide[at + c], guide[at + d]
-            for r in range(count):
-                at = rows[g, r]
-                for x in range(width):
-                    ea, eb = guide[uint64(at + a + x)] - ra, guide[uint64(at + b + x)] - rb
-                    ec, ed = guide[uint64(at + c + x)] - rc, guide[uint64(at + d + x)] - rd
-                    distances[g, r, x] += ea * ea + wb * eb * eb + wc * ec * ec + wd * ed * ed
+        for r in range(0, count, 2):
+            below = min(r + 1, count - 1)
+            for x in range(0, width, LANES):
+                upper, lower, first, second = rows[g, r] + x, rows[g, below] + x, spread(0), spread(0)
+                if lower + samples[g, -1] + LANES > len(guide):  # a whole run would read past the last sample
+                    for row in range(r, below + 1):
+                        for lane in range(x, x + LANES):
+                            for s in range(samples.shape[1]):
+                                at = min(rows[g, row] + lane + samples[g, s], len(guide) - 1)
+                                distances[g, row, lane] += (guide[at] - guide[corners[g] + samples[g, s]]) ** 2
+                    continue
+                for s in range(samples.shape[1]):
+                    at = samples[g, s]
+                    own = spread(guide[uint64(corners[g] + at)])
+                    a, b = load(guide, upper + at) - own, load(guide, lower + at) - own
+                    first, second = first + a * a, second + b * b
+                store(distances, (g * count + r) * width + x, first)
+                store(distances, (g * count + below) * width + x, second)
 
 
 def _samples(groups: Groups, channels: int) -> tuple[NDArray, NDArray]:

@@ -5,9 +5,7 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from tcomplete.ops.jit import kernel
-
-LANES = 32
-"""Systems factorised side by side: the innermost loops run across them, and so fill the vector units."""
+from tcomplete.ops.lanes import LANES, load, pick, spread, store
 
 
 def solve_subsystems(matrices: NDArray, chosen: NDArray[np.bool_], sides: NDArray) -> NDArray[np.float32]:
@@ -19,83 +17,98 @@ def solve_subsystems(matrices: NDArray, chosen: NDArray[np.bool_], sides: NDArra
     flat = chosen.reshape(-1, n)
     counts = np.count_nonzero(flat, axis=1)
     order = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]  # alike sizes share the lanes
-    solutions = np.zeros(chosen.shape, np.float32)
-    most = int(counts.max())
-    factor = np.zeros(((most + 1) * (most + 2) // 2, LANES), np.float32)
-    places = np.zeros((LANES, n + 1), np.int64)
-    _solve(
-        matrices.reshape(-1),
-        flat,
-        sides.reshape(-1, n),
-        counts,
-        order,
-        systems,
-        factor,
-        places,
-        solutions.reshape(-1, n),
-    )
-    return solutions
+    solutions = np.zeros(flat.shape, np.float32)
+    rows = int(counts.max()) + 3
+    spare = np.empty((rows * (rows + 3) // 2 + 1) * LANES, np.float32)
+    work = spare[-spare.ctypes.data % 64 // 4 :]  # aligned with the cache's lines
+    places = np.zeros((n + 4, LANES), np.uint32)
+    _solve(matrices.reshape(-1), flat, sides.reshape(-1, n), counts, order, systems, work, places, solutions)
+    return solutions.reshape(chosen.shape)
 
 
 @kernel
-def _solve(matrices, chosen, sides, counts, order, systems, factor, places, solutions):  # type: ignore[no-untyped-def]
-    """Cholesky by rows of a packed triangle. The right side is one more row, which the factorising half solves."""
+def _solve(
+    matrices: NDArray,
+    chosen: NDArray,
+    sides: NDArray,
+    counts: NDArray,
+    order: NDArray,
+    systems: int,
+    work: NDArray,
+    places: NDArray,
+    solutions: NDArray,
+) -> None:
+    """Pack one system into each lane and solve them together.
+
+    A system smaller than its neighbours is padded with rows whose diagonal is so large that they have no effect.
+    """
     n = chosen.shape[1]
+    owners, sources = places[-1], places[-2]
     for start in range(0, len(order), LANES):
         used = min(LANES, len(order) - start)
-        size = counts[order[start + used - 1]]
-        last = size * (size + 1) // 2
-        for lane in range(used):
-            system, count = order[start + lane], 0
+        size = (counts[order[start + used - 1]] + 1) // 2 * 2
+        side = size * (size + 1) // 2 * LANES
+        for lane in range(LANES):
+            system, count = order[start + min(lane, used - 1)], 0
+            owners[lane] = system
             for s in range(n):
-                places[lane, uint64(count)] = s
+                places[uint64(count), lane] = s
                 count += chosen[system, s]
-            for i in range(count):
-                row, source = i * (i + 1) // 2, (system // systems * n + places[lane, i]) * n
-                for j in range(i + 1):
-                    factor[uint64(row + j), lane] = matrices[uint64(source + places[lane, j])]
-                factor[last + i, lane] = sides[system, places[lane, i]]
-            for i in range(count, size):
-                row = i * (i + 1) // 2
-                for j in range(i + 1):
-                    factor[uint64(row + j), lane] = i == j
-                factor[last + i, lane] = 0
-        _factorise(factor, size)
+        for i in range(size):
+            row = i * (i + 1) // 2 * LANES
+            for lane in range(LANES):
+                sources[lane] = (np.int64(owners[lane]) // systems * n + places[i, lane]) * n
+                work[side + i * LANES + lane] = sides[owners[lane], places[i, lane]]
+            for j in range(0, (i + 1) * LANES, LANES):
+                store(work, row + j, pick(matrices, sources, places, j))
+            for lane in range(LANES):
+                if i >= counts[owners[lane]]:
+                    work[row + i * LANES + lane] = 1e14
+        _factorise(work, size)
         for lane in range(used):
             system = order[start + lane]
             for i in range(counts[system]):
-                solutions[system, places[lane, i]] = factor[last + i, lane]
+                solutions[system, places[i, lane]] = work[side + i * LANES + lane]
 
 
 @kernel
-def _factorise(f, size):  # type: ignore[no-untyped-def]
-    lanes = f.shape[1]
-    last = size * (size + 1) // 2
-    for i in range(size + 1):
-        a = i * (i + 1) // 2
-        for j in range(min(i + 1, size)):
-            b, to = j * (j + 1) // 2, uint64(a + j)
-            for k in range(0, j - 3, 4):
-                for x in range(lanes):
-                    f[to, x] -= (
-                        f[uint64(a + k), x] * f[uint64(b + k), x]
-                        + f[uint64(a + k + 1), x] * f[uint64(b + k + 1), x]
-                        + f[uint64(a + k + 2), x] * f[uint64(b + k + 2), x]
-                        + f[uint64(a + k + 3), x] * f[uint64(b + k + 3), x]
-                    )
-            for k in range(j - j % 4, j):
-                for x in range(lanes):
-                    f[to, x] -= f[uint64(a + k), x] * f[uint64(b + k), x]
-            if i == j:
-                for x in range(lanes):
-                    f[to, x] = np.float32(1) / np.sqrt(max(f[to, x], np.float32(1e-12)))
-            else:
-                for x in range(lanes):
-                    f[to, x] *= f[uint64(b + j), x]
-    for i in range(size - 1, -1, -1):
-        a, to = i * (i + 1) // 2, uint64(last + i)
-        for x in range(lanes):
-            f[to, x] *= f[uint64(a + i), x]
-        for j in range(i):
-            for x in range(lanes):
-                f[uint64(last + j), x] -= f[uint64(a + j), x] * f[to, x]
+def _factorise(f: NDArray, size: int) -> None:
+    """L D Lᵀ of a packed lower triangle, two rows and two columns at a time; then back substitution.
+
+    The right side is row `size`, so factorising does the forward substitution, and the solution replaces it.
+    The diagonal keeps 1/D. The two rows in hand hold L·D until they are done.
+    """
+    side = size * (size + 1) // 2 * LANES
+    for i in range(0, size + 1, 2):
+        a = i * (i + 1) // 2 * LANES
+        b = a + (i + 1) * LANES if i < size else a
+        for j in range(0, i, 2):
+            c = j * (j + 1) // 2 * LANES
+            d, at = c + (j + 1) * LANES, j * LANES
+            ac, ad, bc, bd = load(f, a + at), load(f, a + at + LANES), load(f, b + at), load(f, b + at + LANES)
+            for k in range(0, at, LANES):
+                ra, rb, rc, rd = load(f, a + k), load(f, b + k), load(f, c + k), load(f, d + k)
+                ac, ad, bc, bd = ac - ra * rc, ad - ra * rd, bc - rb * rc, bd - rb * rd
+            store(f, a + at, ac)
+            store(f, b + at, bc)
+            store(f, a + at + LANES, ad - ac * load(f, d + at))
+            store(f, b + at + LANES, bd - bc * load(f, d + at))
+        if i == size:
+            break
+        at = i * LANES
+        aa, ba, bb = load(f, a + at), load(f, b + at), load(f, b + at + LANES)
+        for k in range(i):
+            ra, rb, pivot = load(f, a + k * LANES), load(f, b + k * LANES), load(f, k * (k + 3) // 2 * LANES)
+            la, lb = ra * pivot, rb * pivot
+            aa, ba, bb = aa - ra * la, ba - rb * la, bb - rb * lb
+            store(f, a + k * LANES, la)
+            store(f, b + k * LANES, lb)
+        store(f, a + at, spread(1) / aa)
+        store(f, b + at, ba / aa)
+        store(f, b + at + LANES, spread(1) / (bb - ba * ba / aa))
+    for i in range(size):
+        store(f, side + i * LANES, load(f, side + i * LANES) * load(f, i * (i + 3) // 2 * LANES))
+    for i in range(size - 1, 0, -1):
+        a, solved = i * (i + 1) // 2 * LANES, load(f, side + i * LANES)
+        for k in range(0, i * LANES, LANES):
+            store(f, side + k, load(f, side + k) - load(f, a + k) * solved)
