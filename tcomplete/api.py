@@ -99,7 +99,7 @@ def run(
     with np.errstate(over="ignore", invalid="ignore"):  # anything may lie under the mask
         unit = scale.to_unit(samples, np.dtype(method.precision))
     np.copyto(unit, 0, where=gaps)
-    solution = solve(method, Problem(unit, axes, gaps, scale.quantum, seed), progress)
+    solution = solve(method, Problem(unit, axes, gaps, scale.quantum, seed, scale.floor), progress)
 
     restored = scale.from_unit(solution.estimate, samples.dtype)
     np.copyto(restored, samples, where=~gaps if method.task == RESTORE else gaps)

@@ -11,6 +11,9 @@ SURVEYED = 200_000
 CENTRED = 0.05
 """A median within this share of the interquartile range is left alone: subtracting it would only add to the rank."""
 
+FAR_OUT = 10
+"""A minimum more than this many interquartile ranges below the bulk of the data is an outlier."""
+
 FINEST_LEVEL = 2**-17
 """Values closer than this share of the range are continuous, not levels of a 16-bit sensor."""
 
@@ -23,6 +26,8 @@ class Scale:
     span: float
     quantum: float
     """The spacing of the data's levels, in unit terms; 0 for continuous values."""
+    floor: float
+    """The darkest value, outliers aside, in unit terms; 0 for data that is not centred."""
 
     @classmethod
     def of(cls, known: NDArray, centre: bool) -> "Scale":
@@ -30,15 +35,11 @@ class Scale:
         low, high = float(known.min()), float(known.max())
         survey = np.sort(known.ravel()[:: known.size // SURVEYED | 1].astype(np.float64))
         lower, median, upper = survey[[survey.size // 4, survey.size // 2, 3 * survey.size // 4]].tolist()
-        offset = median if centre and abs(median) > CENTRED * (upper - lower) else 0.0
         span = (high - low if centre else max(high, -low)) or 1.0
-        gaps = np.diff(survey)
-        gap = float(gaps.min(where=gaps > 0, initial=high - low))
-        on_levels = (
-            gap >= FINEST_LEVEL * (high - low)
-            and np.abs((gaps + gap / 2) % (gap or 1) - gap / 2).max(initial=0) <= 0.1 * gap
-        )
-        return cls(offset, span, gap / span if on_levels else 0.0)
+        quantum = _level_spacing(survey, high - low) / span
+        if not centre or (low < 0 and abs(median) <= CENTRED * (upper - lower)):
+            return cls(0.0, span, quantum, 0.0)
+        return cls(median, span, quantum, (max(low, lower - FAR_OUT * (upper - lower)) - median) / span)
 
     def to_unit(self, samples: NDArray, dtype: DTypeLike) -> NDArray:
         """A C-contiguous copy in unit terms."""
@@ -60,3 +61,12 @@ class Scale:
             if high > limits.max:  # the largest 64-bit integer rounds up as a float
                 high = float(np.nextafter(high, 0))
         return samples.clip(low, high, out=samples).astype(dtype, copy=False)
+
+
+def _level_spacing(survey: NDArray, extent: float) -> float:
+    """The step of the lattice that the sorted values lie on, or 0 if there is none."""
+    gaps = np.diff(survey)
+    step = float(gaps.min(where=gaps > 0, initial=extent))
+    if step <= FINEST_LEVEL * extent:
+        return 0.0
+    return step if np.allclose(gaps / step, np.rint(gaps / step), atol=0.1) else 0.0

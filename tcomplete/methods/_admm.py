@@ -21,6 +21,7 @@ MAX_PENALTY = 1e12
 
 class ADMM(Method):
     layout = PLANAR
+    from_floor = True
     picture_tol = 1e-2
     first_threshold: ClassVar[float]
     """Where thresholding starts, in units of the data's typical singular value."""
@@ -32,12 +33,14 @@ class ADMM(Method):
     def resolve(self, problem: Problem) -> Method:
         assert self.tol is not None
         xp = namespace(problem.data)
-        known_share = 1 - int(xp.count_nonzero(problem.missing)) / prod(problem.data.shape)
+        known_share = max(1 - int(xp.count_nonzero(problem.missing)) / prod(problem.data.shape), 1e-3)
         # The root mean square singular value that the complete data would have. The published penalties start
         # thousands of times above it, and spend dozens of iterations thresholding everything to zero.
-        typical = (norm(problem.data) or 1.0) / (max(known_share, 1e-3) * self.singular_values(problem)) ** 0.5
+        typical = (norm(problem.data) or 1.0) / (known_share * self.singular_values(problem)) ** 0.5
+        # The fewer samples are known, the further the others have to travel, and each step moves them by a threshold.
+        threshold = self.first_threshold * typical / known_share**0.25
         return self.with_defaults(
-            penalty=self.mean_weight(problem) / (self.first_threshold * typical),
+            penalty=self.mean_weight(problem) / threshold,
             growth=1 + 0.6 / max(-log10(self.tol), 1.5),
         )
 
@@ -66,7 +69,7 @@ class ADMM(Method):
         3. Uₙ += L − Lₙ.
         """
         xp, count = namespace(problem.data), len(terms)
-        low, duals = problem.data, [xp.zeros_like(problem.data) for _ in terms]
+        low, duals = problem.mean_filled(), [xp.zeros_like(problem.data) for _ in terms]
         for step, growth in self.steps():
             parts = each(partial(_apply, low, step), list(zip(terms, duals, strict=True)), low)
             previous, low = low, xp.empty_like(low)
@@ -119,7 +122,7 @@ def _agree(
 class Robust(ADMM):
     """A model T = L + S with a low-rank L and a sparse S."""
 
-    first_threshold = 2.5
+    first_threshold = 1.5
 
     lam: float | None = option(None, "λ, the price of an outlier. A larger one removes less.", gt=0)
     relaxation: float = 1.5

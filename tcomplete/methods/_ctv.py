@@ -16,7 +16,7 @@ class CorrelatedTV(ADMM):
     citation = "Wang, Peng, Qin, Wang and Meng, 2023"
 
     directions: str | None = option(None, "Letters of the axes along which the data is smooth; all but colour.")
-    data_weight: float = option(2.0, "The penalty on the data constraint, relative to μ.", gt=0)
+    data_weight: float = option(3.0, "The penalty on the data constraint, relative to μ.", gt=0)
 
     def resolve(self, problem: Problem) -> Method:
         return super().resolve(problem).with_defaults(directions=self._directions(problem))

@@ -18,7 +18,7 @@ class TCTV(CorrelatedTV, name="tctv", task=RESTORE):
     """
 
     advice = "The best of the classic methods on photos, cubes and video, and the slowest of the nuclear norms."
-    first_threshold = 2.5
+    first_threshold = 1.3
 
     eliminate: bool = option(
         True, "Hold the known samples fixed in each step, not by a multiplier as published: a third of the iterations."
@@ -31,7 +31,7 @@ class TCTV(CorrelatedTV, name="tctv", task=RESTORE):
         xp, axes = namespace(problem.data), self.smooth_axes(problem)
         free = xp.astype(problem.missing, problem.data.dtype)
         duals = xp.stack([xp.zeros_like(free)] * len(axes))
-        x = match_differences(problem.data, free, duals, axes, FIRST_REDUCTION)
+        x = match_differences(problem.mean_filled(), free, duals, axes, FIRST_REDUCTION)
         gradients = differences(x, axes)
         for step, growth in self.steps():
             gradients, gap = self.shrink_gradients(x, axes, gradients, duals, step, growth)

@@ -13,7 +13,6 @@ class RobustCTV(CorrelatedTV, Robust, name="trpca-tctv", task=DENOISE):
     """
 
     advice = "The best of the classic robust methods on photos and video."
-    first_threshold = 2.0
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
         assert self.lam is not None

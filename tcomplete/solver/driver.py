@@ -35,12 +35,16 @@ class Solution:
     converged: bool
 
 
+def _as_seen(problem: Problem, method: Method) -> Problem:
+    return (problem.above_floor() if method.from_floor and problem.floor else problem).arranged(method.layout)
+
+
 def resolved(method: Method, problem: Problem) -> Method:
     """Follow `resolve` until it settles on one method. Resolving that one again changes nothing."""
     with single_blas:
         while True:
             method = method.with_accuracy(exact=False)
-            chosen = method.resolve(problem.arranged(method.layout))
+            chosen = method.resolve(_as_seen(problem, method))
             if type(chosen) is type(method):
                 return chosen
             method = replace(chosen, centre=method.centre, precision=method.precision)
@@ -50,7 +54,7 @@ def solve(method: Method, problem: Problem, observer: Observer | None = None) ->
     """Run a method until it converges, ends its schedule or reaches its iteration limit."""
     method = resolved(method, problem)
     assert method.tol is not None
-    arranged = problem.arranged(method.layout)
+    arranged = _as_seen(problem, method)
     history: list[Progress] = []
     estimate, converged = arranged.data, False
     with single_blas:
@@ -67,6 +71,8 @@ def solve(method: Method, problem: Problem, observer: Observer | None = None) ->
                 break
         else:
             converged = len(history) < method.max_iter
+    if problem.floor != arranged.floor:
+        estimate = estimate + problem.floor
     return Solution(problem.unarrange(estimate, method.layout), method, history, converged)
 
 

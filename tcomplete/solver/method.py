@@ -14,7 +14,7 @@ RESTORE, DENOISE = "restore", "denoise"
 
 REGISTRY: dict[str, dict[str, type["Method"]]] = {RESTORE: {}, DENOISE: {}}
 
-SINGLE_PRECISION_TOL = 1e-5
+SINGLE_PRECISION_TOL = 1e-4
 """The tightest tolerance that float32 is trusted with."""
 
 EXACT_TOL = 1e-6
@@ -44,13 +44,15 @@ class Method:
     """When to choose it."""
     layout: ClassVar[str] = CONVENTIONAL
     """The order in which `resolve` and `iterate` see the axes."""
+    from_floor: ClassVar[bool] = False
+    """Whether the method sees the darkest value as 0, as the papers do, and not the median."""
     picture_tol: ClassVar[float] = 1e-3
     """The tolerance past which a picture no longer improves."""
 
     tol: float | None = option(None, "Stop when the relative change and the residual are both below this.", gt=0, lt=1)
     max_iter: int = option(500, "Give up after this many iterations.", ge=1)
-    centre: bool = option(True, "Subtract the data's median first, so that an offset does not change the result.")
-    precision: Literal["float32", "float64"] | None = option(None, "Working precision; float64 if tol is under 1e-5.")
+    centre: bool = option(True, "Remove the data's offset first, so that it does not change the result.")
+    precision: Literal["float32", "float64"] | None = option(None, "Working precision; float64 if tol is under 1e-4.")
 
     reason: str = ""
     """Why `auto` chose this method, in words for the user."""
