@@ -1,4 +1,4 @@
-"""`trpca-truncated` over its retention rate δ, beside the other robust methods, on five photos with 20% impulse noise."""
+"""`trpca-truncated` over δ, beside the other robust methods, on five photos with 20% impulse noise."""
 
 import argparse
 
