@@ -1,0 +1,3 @@
+from tcomplete.cli import main
+
+main()

@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def combined(*decorators: Decorator) -> Decorator:
+    def apply(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def _pairs(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    for value in values:
+        if "=" not in value:
+            raise click.BadParameter(f"{value!r} has no value; write KEY=VALUE.")
+    return {key.strip(): text for key, _, text in (value.partition("=") for value in values)}
+
+
+inputs = click.argument("inputs", nargs=-1, type=PATH, metavar="INPUT...")
+output = click.option("-o", "--output", type=click.Path(readable=False), help="Output file, or a folder.")
+method = click.option("-m", "--method", metavar="NAME", help="See `tcomplete methods`.  [default: auto]")
+set_options = click.option(
+    "--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A method option. Repeatable."
+)
+effort = click.option("--effort", type=click.Choice(["fast", "normal", "best"]), help="Short for --set effort=...")
+config = click.option("--config", metavar="FILE", help="A TOML file of settings, or the name of a preset.")
+damage = click.option(
+    "--damage", multiple=True, metavar="SPEC", help="Damage to apply, such as entries:0.5 or impulse:0.2. Repeatable."
+)
+seed = click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Seed of all that is random.  [default: 0]")
+reference = click.option("--reference", type=PATH, help="Clean file, or folder of them, to score against.")
+data_range = click.option(
+    "--data-range", type=click.FloatRange(min=0, min_open=True), metavar="PEAK", help="Range for PSNR and SSIM."
+)
+axes = click.option("--axes", metavar="LETTERS", help="Axes of a bare array, from H W C B T Z: HWB, THWC, ...")
+variable = click.option("--variable", metavar="NAME", help="Which array, TIFF series or video stream of the file.")
+stack = click.option("--stack", is_flag=True, help="Take the inputs as the frames, dates or bands of one tensor.")
+nodata = click.option("--nodata", type=float, metavar="VALUE", help="Samples of this value are missing too.")
+report = click.option("--report", type=PATH, metavar="FILE", help="Write a report: .json or .csv.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
+quiet = click.option("-q", "--quiet", is_flag=True, help="Print only errors, and JSON if asked.")
+
+mask = combined(
+    click.option(
+        "--mask",
+        type=click.Path(readable=False),
+        metavar="FILE|DIR|alpha",
+        help="White or non-zero where samples are missing. A folder pairs by name; alpha uses transparency.",
+    ),
+    click.option("--invert-mask", is_flag=True, help="Black marks what is missing."),
+    click.option("--mask-variable", metavar="NAME", help="Which array of the mask file."),
+    click.option("--dilate", type=click.IntRange(min=0), metavar="PIXELS", help="Grow what is missing by this much."),
+    click.option("--fill-collar", is_flag=True, help="Also fill the nodata around a scene."),
+)
+reading = combined(axes, variable, stack, nodata)
+solving = combined(method, effort, set_options, config, damage, seed, reference, data_range)
+reporting = combined(report, as_json, overwrite, quiet)

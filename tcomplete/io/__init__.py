@@ -1,0 +1,133 @@
+"""Files in and out, with their metadata. `formats.Format` says what each format's module provides."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from math import prod
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tcomplete.axes import resolve_axes
+from tcomplete.errors import InputError, TcompleteError
+from tcomplete.io.dataset import Dataset, Header
+from tcomplete.io.formats import FORMATS, LOSSY_OUTPUTS, envi_header, files_of, format_of, module
+from tcomplete.io.limits import check_limits, check_memory
+from tcomplete.io.staging import Staging, check_targets
+
+__all__ = ["Dataset", "Header", "check_output", "describe", "load", "losses", "read", "save", "write"]
+
+_ADVICE = {2: ".png, .tif or .npy", 3: ".tif or .npy"}
+
+
+def read(path: str | os.PathLike, *, variable: str | None = None, axes: str | None = None) -> Dataset:
+    """Load a file. `variable` picks one of several arrays, and `axes` names the axes."""
+    return load(describe(path, variable=variable, axes=axes))
+
+
+def write(
+    path: str | os.PathLike,
+    data: Dataset | ArrayLike,
+    *,
+    like: Dataset | None = None,
+    axes: str | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write a dataset, or an array with the metadata of `like`, atomically and in the format of the path's suffix."""
+    if not isinstance(data, Dataset):
+        samples = np.asarray(data)
+        if like and (samples.shape, samples.dtype) != (like.samples.shape, like.samples.dtype):
+            raise InputError(
+                f"the data is {samples.dtype} of shape {samples.shape} but `like` is {like.samples.dtype} of shape "
+                f"{like.samples.shape}; convert it, or leave `like` out"
+            )
+        data = like.holding(samples) if like else Dataset(Header.of_array(samples, axes), samples)
+    check_output(Path(path), data.header, overwrite)
+    with Staging(overwrite) as staging:
+        save(Path(path), data, staging)
+
+
+def describe(path: str | os.PathLike, *, variable: str | None = None, axes: str | None = None) -> Header:
+    """What a file holds, from its header alone."""
+    path = Path(path)
+    with reading(path):
+        if not path.is_file():
+            raise InputError("it is a folder; give a file" if path.is_dir() else "no such file; check the name")
+        if not path.stat().st_size:
+            raise InputError("the file is empty; get a complete copy")
+        name = "envi" if path.suffix.lower() not in FORMATS and envi_header(path) else format_of(path)
+        header = module(name).describe(path, variable)
+        if header.dtype.kind not in "biuf":
+            raise InputError(f"it holds values of type {header.dtype}; give real numbers")
+        header = replace(header, dtype=header.dtype.newbyteorder("="))
+        if axes and header.bare:
+            header = replace(header, axes=resolve_axes(header.shape, axes))
+        check_limits(header.shape, header.axes)
+    return replace(header, suffix=header.suffix or path.suffix)
+
+
+def load(header: Header) -> Dataset:
+    """The samples of a described file."""
+    with reading(header.path):
+        check_memory(prod(header.shape) * header.dtype.itemsize)
+        dataset = module(header.format).load(header)
+        if dataset.samples.shape != header.shape:
+            raise ValueError(f"it declares shape {header.shape} but holds {dataset.samples.shape}")
+    return dataset.holding(np.require(dataset.samples, header.dtype, ["C", "W", "E"]))
+
+
+def check_output(path: Path, header: Header, overwrite: bool) -> None:
+    """Refuse a path that cannot be written, or whose format cannot hold such data."""
+    if reason := module(format_of(path)).refusal(header, path.suffix.lower()):
+        advice = header.suffix or _ADVICE.get(len(header.shape), ".npy")
+        raise InputError(f"{path.name} cannot hold {reason}; write {advice} instead")
+    check_targets(files_of(path), overwrite)
+
+
+def losses(path: Path, header: Header) -> list[str]:
+    """What the user gives up by choosing this output format, in words."""
+    name, suffix = format_of(path), path.suffix.lower()
+    lost = {
+        "exact samples, as the format is lossy": suffix in LOSSY_OUTPUTS,
+        "the georeferencing": header.grid and name not in ("tiff", "envi"),
+        "the nodata value": header.nodata is not None and name not in ("tiff", "envi", header.format),
+        "the band metadata": any(header.bands) and name not in ("tiff", "envi"),
+        "the ICC profile and EXIF": (header.photo.icc or header.photo.exif)
+        and (name not in ("png", "picture", "tiff") or suffix == ".bmp"),
+        "the audio": header.details.get("audio") and (name != "video" or suffix == ".y4m"),
+        "the other variables": header.details.get("other variables") and suffix != header.path.suffix.lower(),
+    }
+    return [f"{path.name} does not keep {what}" for what, applies in lost.items() if applies]
+
+
+def save(path: Path, dataset: Dataset, staging: Staging) -> None:
+    """Write one of a set of outputs that `check_output` has accepted."""
+    try:
+        module(format_of(path)).save(staging.path(path), dataset)
+    except (TcompleteError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"cannot write {path}: {_cause(error)}; check the free space, or try another place") from error
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in an error. Each library has errors of its own for a broken file, so all are caught."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+    except (TcompleteError, MemoryError):
+        raise
+    except PermissionError as error:
+        raise InputError(f"cannot read {path}: permission denied; check who may read it") from error
+    except Exception as error:
+        raise InputError(
+            f"cannot read {path}: it is truncated, corrupt or misnamed ({_cause(error)}); get a complete copy"
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(getattr(error, "strerror", None) or error.__cause__ or error or type(error).__name__).split())

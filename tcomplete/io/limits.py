@@ -1,0 +1,31 @@
+"""The largest inputs that are accepted. They are checked on the header, before anything is allocated."""
+
+import os
+from math import prod
+
+from tcomplete.errors import InputError
+
+MAX_SAMPLES = 10**11
+MAX_AXES = 8
+MAX_FRAMES = 10**6
+
+
+def check_limits(shape: tuple[int, ...], axes: str) -> None:
+    frames = shape[axes.index("T")] if "T" in axes else 1
+    for count, limit, what in (
+        (len(shape), MAX_AXES, "axes"),
+        (prod(shape), MAX_SAMPLES, "samples"),
+        (frames, MAX_FRAMES, "frames"),
+    ):
+        if count > limit:
+            raise InputError(f"it declares {count:,} {what} and the limit is {limit:,}; give a part of it")
+    if min(shape) < 1:
+        raise InputError(f"it is empty, with shape {shape}; give at least one sample")
+
+
+def check_memory(size: int) -> None:
+    """Refuse to load `size` bytes that the machine cannot hold, rather than be killed for trying."""
+    if hasattr(os, "sysconf") and size > (total := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+        raise InputError(
+            f"its samples take {size / 2**30:,.1f} GiB and this machine has {total / 2**30:,.1f}; give a part of it"
+        )

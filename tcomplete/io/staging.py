@@ -1,0 +1,60 @@
+"""Atomic outputs: files are written in a hidden folder beside their place, and moved there when all are complete."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from tcomplete.errors import InputError
+
+
+def check_targets(targets: Iterable[Path], overwrite: bool) -> None:
+    """Refuse, before any work is done, what could not be written afterwards."""
+    for target in targets:
+        if target.is_dir():
+            raise InputError(f"{target} is a folder; give a file name")
+        if target.exists() and not target.is_file():
+            raise InputError(f"{target} is not an ordinary file; give another name")
+        if os.path.lexists(target) and not overwrite:
+            raise InputError(f"{target} already exists; pass --overwrite to replace it, or give another name")
+        folder = next(parent for parent in target.absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+            raise InputError(f"cannot write {target}: {folder} is not a writable folder; give another place with -o")
+
+
+class Staging:
+    """A set of outputs that appear together when the `with` block ends well, and not at all otherwise."""
+
+    def __init__(self, overwrite: bool) -> None:
+        self._overwrite = overwrite
+        self._stages: dict[Path, Path] = {}
+        self._created: list[Path] = []
+
+    def path(self, target: Path) -> Path:
+        """Where to write `target` for now. Files written beside it, such as a header, move with it."""
+        folder = target.absolute().parent
+        if folder not in self._stages:
+            self._created[:0] = [parent for parent in (folder, *folder.parents) if not parent.exists()]
+            folder.mkdir(parents=True, exist_ok=True)
+            self._stages[folder] = Path(tempfile.mkdtemp(prefix=".tcomplete-", dir=folder))
+        return self._stages[folder] / target.name
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None:
+                moves = {file: folder / file.name for folder, stage in self._stages.items() for file in stage.iterdir()}
+                check_targets(moves.values(), self._overwrite)
+                for file, target in moves.items():
+                    file.replace(target)
+        finally:
+            for stage in self._stages.values():
+                shutil.rmtree(stage, ignore_errors=True)
+            for folder in self._created:
+                with suppress(OSError):  # only the folders that stayed empty go
+                    folder.rmdir()

@@ -1,0 +1,56 @@
+"""A file as the tool reads it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tcomplete.io import Header
+from tcomplete.jobs.job import Settings
+from tcomplete.jobs.scene import Scene, describe_all
+
+LOADED_SAMPLES = 1 << 28
+"""A larger file is described from its header alone."""
+
+
+def facts(path: Path, settings: Settings) -> dict[str, Any]:
+    (header,) = describe_all([path], settings)
+    found = _declared(header)
+    if np.prod(header.shape) <= LOADED_SAMPLES:
+        scene = Scene.load([header], settings.axes)
+        missing, left_out = scene.gaps((), settings)
+        known = scene.samples[~(missing | left_out)]
+        found["range"] = [known.min().item(), known.max().item()] if known.size else None
+        found |= {"missing_share": float(missing.mean()), "left_out_share": float(left_out.mean()) or None}
+    return {key: value for key, value in found.items() if value not in (None, "", (), [])}
+
+
+def _declared(header: Header) -> dict[str, Any]:
+    bands, photo, grid = header.bands, header.photo, header.grid
+    return {
+        "path": str(header.path),
+        "format": {"arrays": "numpy", "picture": header.path.suffix[1:].lower()}.get(header.format, header.format),
+        "variable": header.variable,
+        "shape": header.shape,
+        "axes": header.axes,
+        "dtype": str(header.dtype),
+        "bits": header.bits,
+        "alpha": header.has_alpha or None,
+        "orientation": header.orientation if header.orientation != 1 else None,
+        "icc_profile": bool(photo.icc) or None,
+        "exif": bool(photo.exif) or None,
+        "dpi": photo.dpi,
+        "nodata": header.nodata,
+        "crs": grid and grid.crs,
+        "transform": grid and grid.transform,
+        "band_names": bands.names,
+        "wavelengths": bands.wavelengths,
+        "wavelength_units": bands.wavelength_units,
+        "scales": bands.scales,
+        "offsets": bands.offsets,
+        "bad_bands": bands.bad,
+        "duration": sum(header.durations) or None,
+        "frame_rate": len(header.durations) / sum(header.durations) if any(header.durations) else None,
+        **{key.replace(" ", "_"): value for key, value in header.details.items()},
+        "default_output": header.suffix,
+    }

@@ -1,0 +1,59 @@
+"""Small, picklable descriptions of work."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+DAMAGE = "damage"
+"""The task that only damages. The others are the solver's `RESTORE` and `DENOISE`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """All that shapes a result, besides the files."""
+
+    task: str
+    method: str = "auto"
+    options: dict[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    damage: tuple[str, ...] = ()
+    axes: str | None = None
+    variable: str | None = None
+    stack: bool = False
+    mask_variable: str | None = None
+    alpha_mask: bool = False
+    invert_mask: bool = False
+    dilate: int = 0
+    nodata: float | None = None
+    fill_collar: bool = False
+    data_range: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One tensor's work. Each tuple of files has one entry for each input, or none."""
+
+    settings: Settings
+    inputs: tuple[Path, ...]
+    """One file, or the members of a stack."""
+    outputs: tuple[Path, ...] = ()
+    masks: tuple[Path, ...] = ()
+    """Or one file for the whole stack, or one for each frame of a single input."""
+    references: tuple[Path, ...] = ()
+    sparse_outputs: tuple[Path, ...] = ()
+    damaged_outputs: tuple[Path, ...] = ()
+    mask_outputs: tuple[Path, ...] = ()
+    report: Path | None = None
+    """A trial's own report."""
+    overwrite: bool = False
+    error: str | None = None
+    """Why planning found that it cannot run."""
+
+    @property
+    def name(self) -> str:
+        return str(self.inputs[0]) + (f" and {len(self.inputs) - 1} more" if len(self.inputs) > 1 else "")
+
+    @property
+    def written(self) -> tuple[Path, ...]:
+        own_report = (self.report,) if self.report else ()
+        return self.outputs + self.sparse_outputs + self.damaged_outputs + self.mask_outputs + own_report

@@ -1,0 +1,184 @@
+"""From what the user named to jobs, with every output's name settled before any work starts."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tcomplete import io
+from tcomplete.damages import MASKS, Spec
+from tcomplete.errors import InputError, UsageError
+from tcomplete.io import Header
+from tcomplete.io.formats import FORMATS, files_of
+from tcomplete.jobs.inputs import Companions, find_inputs, identity
+from tcomplete.jobs.job import DAMAGE, Job, Settings
+from tcomplete.jobs.scene import Scene, describe_all
+from tcomplete.solver import DENOISE, RESTORE
+
+SAMPLE_PHOTO = Path(__file__).parents[1] / "samples" / "astronaut.png"
+
+TAGS = {RESTORE: "restored", DENOISE: "denoised", DAMAGE: "damaged"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The files that a command names."""
+
+    inputs: tuple[Path, ...]
+    output: str | None = None
+    """As typed: a final slash makes it a folder."""
+    mask: Path | None = None
+    reference: Path | None = None
+    save_sparse: str | None = None
+    save_mask: str | None = None
+    report: Path | None = None
+    overwrite: bool = False
+
+
+def demonstration(request: Request, settings: Settings) -> tuple[Request, Settings, str] | None:
+    """The trial that one of the two shortest calls stands for, and words that say so."""
+    if settings.task == DENOISE and not request.inputs and not request.output:
+        settings = replace(settings, damage=settings.damage or ("impulse:0.2",))
+        words = f"no input given, so this is a trial on a bundled photo with {', '.join(settings.damage)}"
+        request = replace(request, inputs=(SAMPLE_PHOTO,), output=f"{SAMPLE_PHOTO.stem}.trial/")
+        return request, settings, f"{words}. To clean a file of yours: tcomplete denoise FILE"
+    marks = (request.mask, request.reference, settings.alpha_mask, settings.nodata is not None, settings.damage)
+    if settings.task != RESTORE or len(request.inputs) != 1 or request.output or settings.stack or any(marks):
+        return None
+    with suppress(InputError):  # the job reports an unreadable file
+        headers = describe_all(request.inputs, settings)
+        if not Scene.load(headers, settings.axes).absent.any():
+            words = "nothing is marked missing, so this is a trial with half the samples removed"
+            cure = "To repair real damage, add --mask MASK.png, white where it is damaged"
+            return request, replace(settings, damage=("entries:0.5",)), f"{words}. {cure}"
+    return None
+
+
+def plan(request: Request, settings: Settings) -> list[Job]:
+    """One job for each input, or one for a stack. No two outputs share a path, and none is an input."""
+    if not request.inputs:
+        raise UsageError("no input given; name a file or a folder")
+    removes = any(Spec.parse(spec).name in MASKS for spec in settings.damage)
+    if settings.task == RESTORE and settings.damage and not removes:
+        raise UsageError(f"{', '.join(settings.damage)} removes no samples; try it with denoise, or add entries:0.5")
+    if settings.invert_mask and not (request.mask or settings.alpha_mask):
+        raise UsageError("--invert-mask has no mask to invert; give one with --mask")
+    files = find_inputs(request.inputs, [path for path in (request.mask, request.reference) if path])
+    masks, references = Companions(request.mask, "mask", files), Companions(request.reference, "reference", files)
+    names = _Names(request, settings, files)
+    jobs = []
+    for group in [tuple(files)] if settings.stack else [(path,) for path in files]:
+        job = Job(settings=settings, inputs=group, overwrite=request.overwrite)
+        try:
+            frames = len(group) if settings.stack else names.frames(group[0]) if len(files) == 1 else 1
+            job = replace(job, masks=masks.of(group, frames), references=references.of(group, frames))
+            jobs.append(names.assigned(job))
+        except InputError as error:
+            jobs.append(replace(job, error=str(error)))
+    _check_distinct(jobs, request.report)
+    return jobs
+
+
+class _Names:
+    """Where each input's outputs go."""
+
+    def __init__(self, request: Request, settings: Settings, files: Sequence[Path]) -> None:
+        self._request, self._settings = request, settings
+        self._several = len(files) > 1 or request.inputs[0].is_dir()
+        self._headers: dict[Path, Header] = {}
+        for path in files:
+            with suppress(InputError):  # the job reports an unreadable file
+                self._headers[path] = io.describe(path, variable=settings.variable, axes=settings.axes)
+        self._root = Path(os.path.commonpath([_normal(path).parent for path in files]))
+        self._stems = Counter(_normal(path).with_name(path.stem.casefold()) for path in files if path.name)
+        self._outputs = Counter(self._key(path) for path in files if path.name)
+
+    def frames(self, path: Path) -> int:
+        return self._headers[path].size("TZ") if path in self._headers else 1
+
+    def _suffix(self, path: Path) -> str:
+        return self._headers[path].suffix if path in self._headers else path.suffix
+
+    def _key(self, path: Path) -> Path:
+        return _normal(path).with_name((path.stem + self._suffix(path)).casefold())
+
+    def _stem(self, path: Path, any_suffix: bool = False) -> str:
+        """The name without its suffix, unless a.jpg would then write over the output of a.png."""
+        if any_suffix:
+            return path.name if self._stems[_normal(path).with_name(path.stem.casefold())] > 1 else path.stem
+        return path.name if self._outputs[self._key(path)] > 1 and self._suffix(path) != path.suffix else path.stem
+
+    def _folder(self, target: str) -> Path | None:
+        """The target, if it is a folder."""
+        path = Path(target)
+        if path.is_dir() or target.endswith(("/", os.sep)) or not path.suffix:
+            return path
+        if self._several and path.suffix.lower() in FORMATS:
+            raise UsageError(f"{target} is one file, but each input gets its own output; give a folder")
+        return path if self._several or path.suffix == ".trial" else None
+
+    def _place(self, target: str | None, path: Path, tag: str, suffix: str | None = None) -> Path:
+        """The output of one input: beside it, or the file `target`, or in the folder `target`."""
+        stem, suffix = self._stem(path, suffix is not None), suffix or self._suffix(path)
+        folder = path.parent if target is None else self._folder(target)
+        if folder is None:
+            return Path(target or "")
+        if target is not None:
+            folder /= _normal(path).parent.relative_to(self._root)
+        beside = folder.resolve() == path.parent.resolve()
+        return folder / (f"{stem}.{tag}{suffix}" if beside or tag not in TAGS.values() else stem + suffix)
+
+    def _mask_suffix(self, path: Path) -> str:
+        header = self._headers.get(path)
+        return ".png" if header and header.axes in ("HW", "HWC") and header.size("C") in (1, 3) else ".npy"
+
+    def assigned(self, job: Job) -> Job:
+        request, tag = self._request, TAGS[self._settings.task]
+        if request.save_sparse:
+            paths = [self._place(request.save_sparse, path, "sparse", ".npy") for path in job.inputs]
+            job = replace(job, sparse_outputs=tuple(paths))
+        if request.save_mask:
+            paths = [self._place(request.save_mask, path, "mask", self._mask_suffix(path)) for path in job.inputs]
+            job = replace(job, mask_outputs=tuple(paths))
+        is_trial = self._settings.damage and self._settings.task != DAMAGE
+        if is_trial and (request.output is None or self._folder(request.output)):
+            return self._trial(job, tag)
+        return replace(job, outputs=tuple(self._place(request.output, path, tag) for path in job.inputs))
+
+    def _trial(self, job: Job, tag: str) -> Job:
+        target, first = self._request.output, job.inputs[0]
+        folder = Path(target) if target else first.with_name(f"{self._stem(first, True)}.trial")
+        if target and self._several and not self._settings.stack:
+            folder = folder / _normal(first).parent.relative_to(self._root) / f"{self._stem(first, True)}.trial"
+
+        def place(role: str, path: Path) -> Path:
+            suffix = self._mask_suffix(path) if role == "mask" else self._suffix(path)
+            suffix = ".mkv" if suffix.lower() == ".y4m" else suffix  # Y4M holds no RGB, which damage needs
+            if len(job.inputs) == 1:
+                return folder / (role + suffix)
+            return folder / role / _normal(path).parent.relative_to(self._root) / (self._stem(path, True) + suffix)
+
+        results, damaged, masks = (tuple(place(role, path) for path in job.inputs) for role in (tag, "damaged", "mask"))
+        return replace(job, outputs=results, damaged_outputs=damaged, mask_outputs=masks, report=folder / "report.json")
+
+
+def _normal(path: Path) -> Path:
+    """Absolute and without "..", but with links as the user named them."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _check_distinct(jobs: Sequence[Job], report: Path | None) -> None:
+    read = {path for job in jobs for path in (*job.inputs, *job.masks, *job.references)}
+    sources = {place for path in read for place in (path.resolve(), identity(path))}
+    outputs = [file for job in jobs for path in job.written for file in files_of(path)]
+    if report and report not in [job.report for job in jobs]:
+        outputs.append(report)
+    seen: set[Path] = set()
+    for path in outputs:
+        if (place := path.resolve()) in sources:
+            raise UsageError(f"{path} is an input, and inputs are never written over; give another name")
+        if place in seen:
+            raise UsageError(f"two outputs would both be {path}; give them different names")
+        seen.add(place)

@@ -1,0 +1,233 @@
+"""Run one job: check, read, solve, score and write."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcomplete import api, io, report
+from tcomplete.damages import damage
+from tcomplete.errors import InputError, TcompleteError
+from tcomplete.io import Dataset, Header
+from tcomplete.io.maskfile import mask_dataset
+from tcomplete.io.staging import Staging, check_targets
+from tcomplete.jobs.config import method_of
+from tcomplete.jobs.job import DAMAGE, Job, Settings
+from tcomplete.jobs.scene import Mask, Scene, describe_all, opaque
+from tcomplete.metrics import score
+from tcomplete.report import Row
+from tcomplete.solver import RESTORE, Observer
+
+Files = dict[Path, Dataset]
+
+
+def run(job: Job, progress: Observer | None = None, say: Callable[[str], None] | None = None) -> Row:
+    """Do a job, and report on it. A failure is a row too, and leaves no output. `say` gets each note as it arises."""
+    start, settings = time.perf_counter(), job.settings
+    asked = asdict(settings) | {"masks": job.masks, "references": job.references}
+    row = Row(input=job.name, task=settings.task, damage=list(settings.damage), seed=settings.seed, settings=asked)
+    row.inputs = [str(path) for path in job.inputs]
+
+    def note(text: str) -> None:
+        row.notes.append(text)
+        if say:
+            say(text)
+
+    try:
+        if job.error:
+            raise InputError(job.error)
+        files = _results(job, row, progress, note)
+        with Staging(job.overwrite) as staging:
+            for path, dataset in files.items():
+                io.save(path, dataset, staging)
+            row.output, row.outputs = str(job.outputs[0]), [str(path) for path in job.written]
+            row.total_seconds = time.perf_counter() - start
+            if job.report:
+                report.save(job.report, [row], staging)
+    except (TcompleteError, OSError, MemoryError) as error:
+        cause = "there is not enough memory; give a smaller input" if isinstance(error, MemoryError) else str(error)
+        return replace(row, status="failed", error=cause, output=None, outputs=[])
+    return row
+
+
+def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str], None]) -> Files:
+    """Everything that the job writes. Fills in the row."""
+    settings = job.settings
+    headers = describe_all(job.inputs, settings)
+    _check_outputs(job, headers, note)
+    scene = Scene.load(headers, settings.axes)
+    row.shape, row.dtype, row.axes = scene.samples.shape, str(scene.samples.dtype), scene.axes
+    missing, left_out = scene.gaps(job.masks, settings)
+    if (unknown := missing | left_out).all():
+        cure = "white marks what is missing, so try --invert-mask" if job.masks else "give a file with data in it"
+        raise InputError(f"every sample is missing, so there is nothing to go on; {cure}")
+    given, files = scene.samples, {}
+    reference, unscored = _reference(job, scene, left_out)
+    if settings.damage:
+        if reference is None:
+            reference, unscored = scene.samples, unknown
+        given, removed, files = _damaged(job, scene, unknown)
+        if settings.task == DAMAGE:
+            row.missing_share = float(removed.mean())
+            return files
+        if settings.task == RESTORE:
+            missing = missing | removed
+
+    row.missing_share = int(np.count_nonzero(missing)) / missing.size
+    if settings.task == RESTORE or missing.any():
+        note(_share_note(row.missing_share, float(left_out.mean()), settings))
+    restored, changed = _solved(scene, given, missing, left_out, settings, row, progress)
+    if row.converged is False:
+        note(f"{row.method} did not converge in {row.iterations} iterations; --set max_iter=N allows more")
+    if reference is not None:
+        gaps = missing if settings.task == RESTORE else None
+        row.before, row.after = (
+            score(data, reference, missing=gaps, ignore=unscored, axes=scene.axes, data_range=settings.data_range)
+            for data in (np.where(missing, 0, given), restored)
+        )
+    parts = zip(job.outputs, scene.members, scene.split(restored), scene.split(changed), strict=True)
+    files |= {path: _updated(member, samples, new, settings) for path, member, samples, new in parts}
+    if job.sparse_outputs:
+        sparse = np.subtract(given, restored, where=changed, out=np.zeros(given.shape, _sparse_type(headers[0])))
+        for path, header, part in zip(job.sparse_outputs, headers, scene.split(sparse), strict=True):
+            files[path] = _sparse_dataset(part, header, path)
+    return files
+
+
+def _check_outputs(job: Job, headers: Sequence[Header], note: Callable[[str], None]) -> None:
+    for paths in (job.outputs, job.damaged_outputs):
+        for path, header in zip(paths, headers, strict=False):
+            io.check_output(path, header, job.overwrite)
+    for path, header in zip(job.sparse_outputs, headers, strict=False):
+        io.check_output(path, _sparse_header(header, path), job.overwrite)
+    check_targets(job.written, job.overwrite)
+    for loss in io.losses(job.outputs[0], headers[0]):
+        note(loss)
+
+
+def _reference(job: Job, scene: Scene, left_out: Mask) -> tuple[NDArray | None, Mask]:
+    """The clean samples, if given, and where they cannot be scored."""
+    if not job.references:
+        return None, left_out
+    clean = Scene.load(describe_all(job.references, job.settings), job.settings.axes)
+    check_comparable(scene, clean)
+    return clean.samples, clean.absent | left_out
+
+
+def check_comparable(scene: Scene, clean: Scene) -> None:
+    ours, truth, name = scene.samples, clean.samples, clean.members[0].header.path
+    if ours.shape != truth.shape:
+        raise InputError(f"the reference {name} has shape {truth.shape}, not {ours.shape}; give a matching one")
+    if ours.dtype != truth.dtype:
+        # Types may differ, as long as the scales agree.
+        a, b = (np.abs(part.samples[~part.absent], dtype=float).mean() for part in (scene, clean))
+        if max(a, b) > 16 * min(a, b):
+            raise InputError(
+                f"the reference {name} is {truth.dtype} and the data is {ours.dtype}, on another scale; convert one"
+            )
+
+
+def _damaged(job: Job, scene: Scene, unknown: Mask) -> tuple[NDArray, Mask, Files]:
+    """The damaged samples, those of them that were removed, and the files that show both."""
+    settings, files = job.settings, {}
+    damaged = damage(scene.samples, settings.damage, axes=scene.axes, seed=settings.seed, spare=unknown)
+    shown = damaged.missing if damaged.missing.any() else damaged.noisy
+    paths = job.outputs if settings.task == DAMAGE else job.damaged_outputs
+    for n, member in enumerate(scene.members):
+        samples, header = scene.split(damaged.samples)[n], member.header
+        _storable(samples, scene.split(damaged.noisy)[n], header, settings)
+        if paths:
+            blank = header.nodata if header.nodata is not None else 0
+            stored = np.where(scene.split(damaged.missing)[n], samples.dtype.type(blank), samples)
+            files[paths[n]] = member.holding(stored)
+        if job.mask_outputs:
+            path = job.mask_outputs[n]
+            files[path] = mask_dataset(scene.split(shown)[n], header, path.suffix)
+            io.check_output(path, files[path].header, job.overwrite)
+    return damaged.samples, damaged.missing, files
+
+
+def _share_note(missing: float, left_out: float, settings: Settings) -> str:
+    text = f"{missing * 100:.3g}% of the samples are missing"
+    if not missing:
+        text = "nothing is missing (0%), so it is written unchanged"
+    if left_out:
+        text += f"; {left_out * 100:.3g}% stay as they are (nodata collar, bad bands or transparent pixels)"
+    return text
+
+
+def _solved(
+    scene: Scene, given: NDArray, missing: Mask, left_out: Mask, settings: Settings, row: Row, progress: Observer | None
+) -> tuple[NDArray, Mask]:
+    """The result, and which of its samples are new."""
+    changed = missing if settings.task == RESTORE else ~(missing | left_out)
+    if not changed.any():
+        row.status = "unchanged"
+        return given, changed
+    # Bands, rows and columns that are left out whole would only cost time, and pull their neighbours towards nothing.
+    inside = _occupied(left_out)
+    result = api.run(
+        method_of(settings), given[inside], (missing | left_out)[inside], scene.axes, settings.seed, progress
+    )
+    row.method, row.reason, row.parameters = result.method, result.reason or None, result.parameters
+    row.iterations, row.converged, row.seconds = result.iterations, bool(result.converged), result.seconds
+    restored = given.copy()
+    restored[inside] = result.restored
+    np.copyto(restored, given, where=left_out)
+    for member, samples, new in zip(scene.members, scene.split(restored), scene.split(changed), strict=True):
+        _storable(samples, new, member.header, settings)
+    return restored, changed
+
+
+def _occupied(left_out: Mask) -> tuple:
+    """The index of all positions, along each axis, that hold a sample which is not left out."""
+    if not left_out.any():
+        return (...,)
+    axes = range(left_out.ndim)
+    return np.ix_(*(~left_out.all(tuple(other for other in axes if other != n)) for n in axes))
+
+
+def _storable(samples: NDArray, new: Mask, header: Header, settings: Settings) -> None:
+    """Keep new samples, in place, within the file's depth and off its nodata value."""
+    if header.bits:
+        np.minimum(samples, 2**header.bits - 1, out=samples, where=new)
+    for nodata in {header.nodata, settings.nodata} - {None}:
+        assert nodata is not None
+        with np.errstate(over="ignore"):
+            hit = new & (samples == nodata)
+        if hit.any() and samples.dtype.kind != "b":
+            value, upwards = samples[hit][0], bool((samples > nodata).any()) or nodata <= 0
+            if samples.dtype.kind == "f":
+                samples[hit] = np.nextafter(value, samples.dtype.type(np.inf if upwards else -np.inf))
+            else:
+                samples[hit] = value + 1 if upwards else value - 1
+
+
+def _updated(member: Dataset, samples: NDArray, changed: Mask, settings: Settings) -> Dataset:
+    """The member with its new samples. What was filled is no longer masked, nor transparent if alpha was the mask."""
+    filled = changed.any(-1) if member.axes[-1] in "CB" else changed
+    # A trial's result is stored exactly as it was scored, not in the source's palette or YUV planes.
+    dataset = member.holding(samples, None if settings.damage else changed)
+    if member.masked is not None:
+        dataset = replace(dataset, masked=member.masked & ~filled)
+    if member.alpha is not None and settings.alpha_mask:
+        dataset = replace(dataset, alpha=np.where(filled, opaque(member.alpha), member.alpha))
+    return dataset
+
+
+def _sparse_type(header: Header) -> np.dtype:
+    return np.result_type(header.dtype, np.float32)
+
+
+def _sparse_header(header: Header, path: Path) -> Header:
+    """Signed floats, or the data's own type for a picture or video format."""
+    viewable = io.format_of(path) in ("png", "picture", "gif", "video")
+    return header.derived(header.dtype if viewable else _sparse_type(header))
+
+
+def _sparse_dataset(sparse: NDArray, header: Header, path: Path) -> Dataset:
+    header = _sparse_header(header, path)
+    return Dataset(header, sparse if header.dtype == sparse.dtype else np.abs(sparse).astype(header.dtype))

@@ -1,0 +1,162 @@
+"""One file, or a stack of files, as one tensor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcomplete import io
+from tcomplete.errors import InputError
+from tcomplete.io import Dataset, Header
+from tcomplete.io.limits import check_limits, check_memory
+from tcomplete.io.maskfile import read_mask
+from tcomplete.jobs.job import Settings
+from tcomplete.masks import collar, dilate
+
+Mask = NDArray[np.bool_]
+
+
+def describe_all(paths: Sequence[Path], settings: Settings) -> list[Header]:
+    """The headers of a job's inputs, which must share one grid."""
+    axes = None if len(paths) > 1 else settings.axes
+    headers = [io.describe(path, variable=settings.variable, axes=axes) for path in paths]
+    first = headers[0]
+    if axes and _frame(axes) != _frame(first.axes):
+        raise InputError(f"{first.path} has axes {first.axes} by its format, not {axes}; leave --axes out")
+    for header in headers[1:]:
+        if difference := _difference(first, header):
+            raise InputError(f"{header.path} and {first.path} differ in {difference}; stack files on one grid only")
+    if settings.nodata is not None and first.dtype.kind != "f":
+        limits = np.iinfo(np.uint8 if first.dtype.kind == "b" else first.dtype)
+        if not (limits.min <= settings.nodata <= limits.max and settings.nodata % 1 == 0):
+            raise InputError(f"no {first.dtype} sample can be {settings.nodata:g}; give --nodata a value of that type")
+    return headers
+
+
+def _frame(axes: str) -> list[str]:
+    """Where rows and columns are. That much a format always knows, though its pages may be dates, slices or bands."""
+    return [letter if letter in "HW" else "" for letter in axes.upper()]
+
+
+def _difference(a: Header, b: Header) -> str | None:
+    if a.shape != b.shape:
+        return f"shape, {b.shape} and {a.shape}"
+    if a.dtype != b.dtype:
+        return f"type, {b.dtype} and {a.dtype}"
+    if (a.bands.scales, a.bands.offsets) != (b.bands.scales, b.bands.offsets):
+        return "scale factors"
+    if a.grid == b.grid:
+        return None
+    if a.grid and b.grid:
+        from rasterio.crs import CRS
+
+        if a.grid.crs != b.grid.crs and not (a.grid.crs and b.grid.crs and CRS.from_wkt(a.grid.crs) == b.grid.crs):
+            return "coordinate system"
+        corners = np.array([[0, a.size("W"), 0], [0, 0, a.size("H")], [1, 1, 1]])
+        one, other = np.reshape(a.grid.transform, (2, 3)), np.reshape(b.grid.transform, (2, 3))
+        if np.abs((one - other) @ corners).max() < 0.01 * np.abs(one[:, :2]).max():
+            return None
+    return "position or pixel size"
+
+
+def _stacked_axes(member: str, asked: str | None) -> str:
+    """The axes of a stack. Its files run along the first: time, unless `asked` has one more letter than a member."""
+    if not asked or asked.upper() == member:
+        return ("N" if "T" in member else "T") + member
+    asked = asked.upper()
+    if len(asked) == len(member) + 1:
+        if _frame(asked[1:]) == _frame(member):
+            return asked
+        if asked[:-1] == member:
+            return asked[-1] + member
+    raise InputError(f"axes {asked} do not fit a stack of {member} files; put the stack's own first, as in T{member}")
+
+
+@dataclass(frozen=True)
+class Scene:
+    members: list[Dataset]
+    samples: NDArray
+    axes: str
+
+    @classmethod
+    def load(cls, headers: Sequence[Header], axes: str | None = None) -> Self:
+        first = headers[0]
+        if len(headers) == 1:
+            dataset = io.load(first)
+            return cls([dataset], dataset.samples, axes.upper() if axes else first.axes)
+        shape, axes = (len(headers), *first.shape), _stacked_axes(first.axes, axes)
+        check_limits(shape, axes)
+        check_memory(prod(shape) * first.dtype.itemsize)
+        samples, members = np.empty(shape, first.dtype), []
+        for place, header in zip(samples, headers, strict=True):
+            dataset = io.load(header)
+            place[...] = dataset.samples
+            members.append(dataset.holding(place))
+        return cls(members, samples, axes)
+
+    def join(self, parts: Sequence[NDArray]) -> NDArray:
+        """One array from one for each member."""
+        return np.stack(parts) if len(self.members) > 1 else parts[0]
+
+    def split(self, whole: NDArray) -> Sequence[NDArray]:
+        return list(whole) if len(self.members) > 1 else [whole]
+
+    @cached_property
+    def absent(self) -> Mask:
+        """What the files themselves mark as missing."""
+        return self.join([member.missing for member in self.members])
+
+    def gaps(self, masks: Sequence[Path], settings: Settings) -> tuple[Mask, Mask]:
+        """The samples that are missing, and those that are left out: neither used nor changed."""
+        absent = self.absent
+        if settings.nodata is not None:
+            with np.errstate(over="ignore"):
+                absent = absent | (self.samples == settings.nodata)
+        left_out = self.join([_left_out(member, settings.alpha_mask) for member in self.members])
+        header = self.members[0].header
+        if not settings.fill_collar and (header.grid or header.nodata is not None):
+            left_out = left_out | (collar(absent | left_out, self.axes) & absent)
+        missing = absent & ~left_out
+        if masks or settings.alpha_mask:
+            missing |= self._marked(masks, settings)
+        if settings.dilate:
+            missing = dilate(missing, self.axes, settings.dilate)
+        return missing & ~left_out, left_out
+
+    def _marked(self, masks: Sequence[Path], settings: Settings) -> Mask:
+        if settings.alpha_mask:
+            return self.join([_transparent(member) for member in self.members]) ^ settings.invert_mask
+        first, how = self.members[0].header, (settings.invert_mask, settings.mask_variable)
+        whole = replace(first, shape=self.samples.shape, axes=self.axes)
+        if len(masks) == 1:
+            return read_mask(masks[0], whole, *how)
+        if self.axes[0] in "HW" or len(masks) != len(self.samples):
+            raise InputError(f"no mask in {masks[0].parent} has its name, nor is there one for each frame; add one")
+        frame = replace(first, shape=whole.shape[1:], axes=whole.axes[1:])
+        return np.stack([read_mask(path, frame, *how) for path in masks])
+
+
+def _left_out(member: Dataset, alpha_is_mask: bool) -> Mask:
+    """Bands flagged bad, and pixels so transparent that their colour means nothing."""
+    bad = np.zeros(member.header.size("CB"), bool)
+    bad[list(member.header.bands.bad)] = True
+    left_out = np.broadcast_to(bad if bad.any() else False, member.samples.shape)
+    if member.alpha is not None and not alpha_is_mask and member.alpha.any():
+        return left_out | member.spread(member.alpha == 0)
+    return left_out
+
+
+def opaque(alpha: NDArray) -> float:
+    """The alpha of a fully opaque pixel. GDAL writes 255 into 16-bit bands too."""
+    return 1 if alpha.dtype.kind in "bf" else 255 if alpha.max() == 255 else np.iinfo(alpha.dtype).max
+
+
+def _transparent(member: Dataset) -> Mask:
+    if member.alpha is None:
+        raise InputError(f"{member.header.path} has no alpha channel; give --mask a file")
+    return member.spread(member.alpha < opaque(member.alpha))

@@ -1,0 +1,143 @@
+"""How close a result is to its reference."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tcomplete.axes import PLANAR, permutation, resolve_axes
+from tcomplete.errors import InputError, UsageError
+from tcomplete.levels import nominal_range
+from tcomplete.masks import fit_mask
+from tcomplete.ops.threads import parallel_map
+
+SSIM_WINDOW = 11
+"""The side of Wang's Gaussian window, of σ 1.5. Smaller pictures have no SSIM."""
+
+
+@dataclass(frozen=True)
+class Score:
+    psnr: float
+    """In dB over all samples; infinite if they are equal."""
+    ssim: float | None
+    """The mean over all channels, bands and frames."""
+    data_range: float
+    """The peak of the PSNR and the range of the SSIM."""
+    psnr_missing: float | None = None
+    """Over the missing samples alone."""
+    sam: float | None = None
+    """The mean spectral angle of a cube, in degrees."""
+    ergas: float | None = None
+    per: str | None = None
+    """What the next two run over: "frame", "slice" or "band"."""
+    psnr_each: list[float | None] = field(default_factory=list, repr=False)
+    ssim_each: list[float | None] = field(default_factory=list, repr=False)
+
+
+def score(
+    result: ArrayLike,
+    reference: ArrayLike,
+    *,
+    missing: ArrayLike | None = None,
+    ignore: ArrayLike | None = None,
+    axes: str | None = None,
+    data_range: float | None = None,
+) -> Score:
+    """PSNR and SSIM, and for cubes the spectral angle and ERGAS.
+
+    `missing` adds the PSNR of those samples alone. Samples under `ignore`, and NaN in the reference, are not scored;
+    NaN in the result counts as 0. The default `data_range` is the reference's nominal range.
+    """
+    ours, truth = np.asarray(result), np.asarray(reference)
+    if ours.shape != truth.shape:
+        raise InputError(f"the reference has shape {truth.shape} but the data has {ours.shape}; give a matching one")
+    axes = resolve_axes(truth.shape, axes)
+    valid = np.isfinite(truth) & ~np.ma.getmask(reference)
+    if ignore is not None:
+        valid &= ~fit_mask(ignore, truth.shape, axes)
+    if not valid.any():
+        raise InputError("every sample of the reference is missing; give one with data")
+    if data_range is None:
+        low, high = nominal_range(truth if valid.all() else truth[valid])
+        data_range = high - low
+    if not 0 < data_range < np.inf:
+        raise UsageError(f"the data range cannot be {data_range}; give a number above 0")
+    gaps = valid & (False if missing is None else fit_mask(missing, truth.shape, axes))
+
+    order = permutation(axes, PLANAR)
+    planar = "".join(axes[n] for n in order)
+    arrays = [array.transpose(order) for array in (ours, truth, valid, gaps)]
+    leading = arrays[0].shape[:-2]
+    planes = parallel_map(lambda at: _plane_sums([array[at] for array in arrays], data_range), np.ndindex(leading))
+    sums = np.reshape(planes, (*leading, -1))
+    error, count, ssim, windows, gap_error, gap_count, _ = sums.reshape(-1, sums.shape[-1]).sum(0)
+    letter = next((letter for letter in "TZB" if letter in planar), None)
+    each = _along(sums, planar.index(letter)) if letter else []
+    return Score(
+        psnr=_decibels(error / count),
+        ssim=_ratio(ssim, windows),
+        data_range=float(data_range),
+        psnr_missing=_decibels(gap_error / gap_count) if gap_count else None,
+        sam=_spectral_angle(ours, truth, valid, axes.index("B"), data_range) if "B" in axes else None,
+        ergas=_ergas(_along(sums, planar.index("B"))) if "B" in axes else None,
+        per={"T": "frame", "Z": "slice", "B": "band"}.get(letter or ""),
+        psnr_each=[_decibels(row[0] / row[1]) if row[1] else None for row in each],
+        ssim_each=[_ratio(row[2], row[3]) for row in each],
+    )
+
+
+def _unit(samples: NDArray, valid: NDArray, data_range: float) -> NDArray:
+    """Floats with a range of 1, and 0 where there is nothing to score."""
+    unit = np.zeros(samples.shape, np.result_type(samples.dtype, np.float32))
+    return np.divide(samples, data_range, out=unit, where=valid & np.isfinite(samples), dtype=unit.dtype)
+
+
+def _plane_sums(planes: list[NDArray], data_range: float) -> tuple[float, ...]:
+    """For one picture, each with its count: squared error, SSIM, and squared error in the gaps. Then the signal."""
+    from skimage.metrics import structural_similarity
+
+    valid, gaps = (np.ascontiguousarray(plane) for plane in planes[2:])
+    ours, truth = (_unit(plane, valid, data_range) for plane in planes[:2])
+    squares, ssim, windows = np.square(ours - truth, dtype=np.float64), 0.0, 0
+    if min(truth.shape) >= SSIM_WINDOW:
+        # The variances are differences of squares, which float32 cannot hold far from 0.
+        wide = np.float64 if np.abs(truth).max() > 4 else np.float32
+        _, similarity = structural_similarity(
+            ours.astype(wide, copy=False),
+            truth.astype(wide, copy=False),
+            data_range=1.0,
+            gaussian_weights=True,
+            sigma=1.5,
+            use_sample_covariance=False,
+            full=True,
+        )
+        inner = (slice(SSIM_WINDOW // 2, -(SSIM_WINDOW // 2)),) * 2
+        ssim, windows = similarity[inner].sum(where=valid[inner], dtype=np.float64), int(valid[inner].sum())
+    return squares.sum(), valid.sum(), ssim, windows, squares[gaps].sum(), gaps.sum(), truth.sum(dtype=np.float64)
+
+
+def _along(sums: NDArray, axis: int) -> NDArray:
+    """The sums for each position along one leading axis."""
+    return sums.sum(tuple(n for n in range(sums.ndim - 1) if n != axis))
+
+
+def _decibels(mean_square: float) -> float:
+    return float(-10 * np.log10(mean_square)) if mean_square else np.inf
+
+
+def _ratio(total: float, count: float) -> float | None:
+    return float(total / count) if count else None
+
+
+def _ergas(bands: NDArray) -> float | None:
+    """100 times the root mean, over the bands, of (RMSE / mean)²."""
+    error, count, *_, signal = bands[bands[:, -1] != 0].T
+    return float(100 * np.sqrt(np.mean(error * count / signal**2))) if signal.size else None
+
+
+def _spectral_angle(ours: NDArray, truth: NDArray, valid: NDArray, axis: int, data_range: float) -> float | None:
+    """The mean over the pixels where neither spectrum is zero."""
+    a, b = (np.moveaxis(_unit(array, valid, data_range), axis, -1) for array in (ours, truth))
+    ab, aa, bb = (np.einsum("...b,...b->...", x, y, dtype=np.float64) for x, y in ((a, b), (a, a), (b, b)))
+    lit = aa * bb > 0
+    return float(np.degrees(np.arccos((ab[lit] / np.sqrt((aa * bb)[lit])).clip(-1, 1))).mean()) if lit.any() else None
