@@ -3,6 +3,7 @@
 A subcommand imports the rest of the package inside its function, so that `--help` loads no numerical library.
 """
 
+import logging
 import signal
 import sys
 from collections.abc import Sequence
@@ -66,4 +67,6 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
 def main() -> NoReturn:
     # A plain kill then cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The file libraries log remarks that are no concern of the user. Their real faults arrive as errors.
+    logging.getLogger().addHandler(logging.NullHandler())
     sys.exit(invoke())

@@ -86,19 +86,27 @@ def check_output(path: Path, header: Header, overwrite: bool) -> None:
     check_targets(files_of(path), overwrite)
 
 
-def losses(path: Path, header: Header) -> list[str]:
-    """What the user gives up by choosing this output format, in words."""
+def losses(path: Path, header: Header, in_place: bool = True) -> list[str]:
+    """What an output gives up, in words. `in_place` says that the dataset will tell which samples have changed."""
     name, suffix = format_of(path), path.suffix.lower()
     lost = {
         "exact samples, as the format is lossy": suffix in LOSSY_OUTPUTS,
+        "exact colours, as Y4M holds no RGB": suffix == ".y4m"
+        and "C" in header.axes
+        and not (in_place and header.native.get("planar")),
+        "the reduced copies of the picture": header.details.get("reduced copies"),
         "the georeferencing": header.grid and name not in ("tiff", "envi"),
-        "the nodata value": header.nodata is not None and name not in ("tiff", "envi", header.format),
+        "the nodata value": header.nodata is not None and name not in ("tiff", "envi", "hdf5"),
         "the band metadata": any(header.bands) and name not in ("tiff", "envi"),
         "the ICC profile and EXIF": (header.photo.icc or header.photo.exif)
         and (name not in ("png", "picture", "tiff") or suffix == ".bmp"),
         "the audio": header.details.get("audio") and (name != "video" or suffix == ".y4m"),
         "the other variables": header.details.get("other variables") and suffix != header.path.suffix.lower(),
     }
+    if header.format == name == "video":
+        from tcomplete.io.encoding import dropped
+
+        lost |= {f"stream {stream}": True for stream in dropped(header, suffix)}
     return [f"{path.name} does not keep {what}" for what, applies in lost.items() if applies]
 
 

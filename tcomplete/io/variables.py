@@ -13,13 +13,17 @@ from tcomplete.io.dataset import Header
 Arrays = Mapping[str, tuple[tuple[int, ...], np.dtype]]
 """The shape and type of each variable, by name."""
 
+MATLAB_TYPES = {"double": "float64", "single": "float32", "logical": "bool"}
+MATLAB_TYPES |= {name: name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")}
+"""The NumPy type of each numeric MATLAB class."""
+
 
 def choose(arrays: Arrays, variable: str | None) -> str:
     """The variable asked for, or the only one that could be meant: not a vector, and not a mask beside data."""
     numeric = [name for name, (shape, dtype) in arrays.items() if dtype.kind in "biuf" and len(shape) > 1]
     if variable is not None and variable.strip("/") in numeric:
         return variable.strip("/")
-    tensors = [name for name in numeric if sum(size > 1 for size in arrays[name][0]) > 1]
+    tensors = [name for name in numeric if sum(size > 1 for size in arrays[name][0]) > 1] or numeric
     likely = [name for name in tensors if arrays[name][1].kind != "b"] or tensors
     if variable is None and len(likely) == 1:
         return likely[0]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from tcomplete import io
@@ -12,7 +13,7 @@ from tcomplete.damages import MASKS, Spec
 from tcomplete.errors import InputError, UsageError
 from tcomplete.io import Header
 from tcomplete.io.formats import FORMATS, files_of
-from tcomplete.jobs.inputs import Companions, find_inputs, identity
+from tcomplete.jobs.inputs import Companions, find_inputs, identity, listed
 from tcomplete.jobs.job import DAMAGE, Job, Settings
 from tcomplete.jobs.scene import Scene, describe_all
 from tcomplete.solver import DENOISE, RESTORE
@@ -99,7 +100,21 @@ class _Names:
         return self._headers[path].size("TZ") if path in self._headers else 1
 
     def _suffix(self, path: Path) -> str:
-        return self._headers[path].suffix if path in self._headers else path.suffix
+        suffix = self._headers[path].suffix if path in self._headers else path.suffix
+        return ".mkv" if suffix == ".y4m" and self._needs_rgb else suffix
+
+    @cached_property
+    def _needs_rgb(self) -> bool:
+        """Whether single colours of a pixel may change, which Y4M cannot hold exactly."""
+        if self._settings.damage or self._settings.nodata is not None:
+            return True
+        mask = self._request.mask
+        with suppress(InputError):
+            for path in [] if mask is None else listed(mask) if mask.is_dir() else [mask]:
+                header = io.describe(path, variable=self._settings.mask_variable)
+                if header.size("C") == 3 and len(header.shape) == 4 and not header.lossy:
+                    return True
+        return False
 
     def _key(self, path: Path) -> Path:
         return _normal(path).with_name((path.stem + self._suffix(path)).casefold())
@@ -155,7 +170,6 @@ class _Names:
 
         def place(role: str, path: Path) -> Path:
             suffix = self._mask_suffix(path) if role == "mask" else self._suffix(path)
-            suffix = ".mkv" if suffix.lower() == ".y4m" else suffix  # Y4M holds no RGB, which damage needs
             if len(job.inputs) == 1:
                 return folder / (role + suffix)
             return folder / role / _normal(path).parent.relative_to(self._root) / (self._stem(path, True) + suffix)

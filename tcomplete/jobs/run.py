@@ -62,7 +62,8 @@ def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str]
     row.shape, row.dtype, row.axes = scene.samples.shape, str(scene.samples.dtype), scene.axes
     missing, left_out = scene.gaps(job.masks, settings)
     if (unknown := missing | left_out).all():
-        cure = "white marks what is missing, so try --invert-mask" if job.masks else "give a file with data in it"
+        by_mask = job.masks and not scene.absent.all()
+        cure = "white marks what is missing, so try --invert-mask" if by_mask else "give a file with data in it"
         raise InputError(f"every sample is missing, so there is nothing to go on; {cure}")
     given, files = scene.samples, {}
     reference, unscored = _reference(job, scene, left_out)
@@ -104,7 +105,7 @@ def _check_outputs(job: Job, headers: Sequence[Header], note: Callable[[str], No
     for path, header in zip(job.sparse_outputs, headers, strict=False):
         io.check_output(path, _sparse_header(header, path), job.overwrite)
     check_targets(job.written, job.overwrite)
-    for loss in io.losses(job.outputs[0], headers[0]):
+    for loss in io.losses(job.outputs[0], headers[0], in_place=not job.settings.damage):
         note(loss)
 
 

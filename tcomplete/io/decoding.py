@@ -1,0 +1,78 @@
+"""Opening a video, and converting between its stored frames and pixels."""
+
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+from av.video.reformatter import Interpolation
+from numpy.typing import NDArray
+
+_SUBSAMPLING = {(4, 4): "444", (2, 4): "422", (2, 2): "420", (4, 2): "440", (1, 4): "411", (1, 1): "410"}
+
+
+def opened(path: Path) -> InputContainer:
+    """The name is never taken for a URL, nor the content for a playlist of other files."""
+    options = {"format_whitelist": "mov,matroska,avi,yuv4mpegpipe,mpegts", "protocol_whitelist": "file"}
+    return av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="replace")
+
+
+def strict(source: InputContainer, index: int) -> Any:
+    """A video stream whose decoder stops at damage rather than hiding it."""
+    stream: Any = source.streams[index]
+    stream.codec_context.options = {"err_detect": "crccheck+explode"}
+    return stream
+
+
+def is_cover(stream: Stream) -> bool:
+    return bool(stream.disposition & Disposition.attached_pic)
+
+
+def planar_yuv(stored: av.VideoFormat, alpha: bool) -> str:
+    """The planar format with the same samples as any YUV format."""
+    bits = stored.components[0].bits
+    subsampling = _SUBSAMPLING[stored.chroma_width(4), stored.chroma_height(4)]
+    return f"yuv{'a' * alpha}{subsampling}p{f'{bits}le' if bits > 8 else ''}"
+
+
+def to_pixels(frame: av.VideoFrame, format: str) -> NDArray:
+    # Each pixel takes the chroma sample that covers it, so chroma under a mask does not leak into its neighbours.
+    return frame.to_ndarray(format=format, interpolation=Interpolation.POINT)
+
+
+def from_pixels(picture: NDArray, read_as: str, format: str, tags: dict[str, int]) -> av.VideoFrame:
+    """A frame in `format`. Tagging a colour matrix does not convert to it, so both are done."""
+    frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format=read_as)
+    if not format.startswith("yuv"):
+        return frame.reformat(format=format)
+    frame.colorspace = tags["colorspace"]
+    exact: Any = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INP
+    return frame.reformat(format=format, dst_color_range=tags["color_range"] or 1, interpolation=exact)
+
+
+def planes(frame: av.VideoFrame) -> list[NDArray]:
+    """Views of a planar frame's samples."""
+    dtype = np.uint8 if frame.format.components[0].bits <= 8 else np.uint16
+    return [np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes]
+
+
+def patched(source: av.VideoFrame, picture: NDArray, changed: NDArray, native: dict[str, Any]) -> av.VideoFrame:
+    """The source's own YUV samples, but for those that cover only changed pixels."""
+    how = native["read as"], native["planar"], native["tags"]
+    frame = source.reformat(format=native["planar"])
+    if not changed.any():
+        return frame
+    new, again = from_pixels(picture, *how), from_pixels(to_pixels(source, native["read as"]), *how)
+    frame.make_writable()
+    ours, theirs = planes(frame), planes(new)
+    # The fast conversion to RGB reads about one level dark, which would show as a step around each repair.
+    bias = round(np.median(ours[0][::4, ::4].astype(int) - planes(again)[0][::4, ::4]))
+    np.copyto(ours[0], (theirs[0] + np.int32(bias)).clip(0, 2 ** native["bits"] - 1), "unsafe", changed)
+    down, across = 4 // frame.format.chroma_height(4), 4 // frame.format.chroma_width(4)
+    padded = np.pad(changed, [(0, -changed.shape[0] % down), (0, -changed.shape[1] % across)], "edge")
+    covered = np.logical_and.reduce([padded[y::down, x::across] for y in range(down) for x in range(across)])
+    for plane, values in zip(ours[1:], theirs[1:], strict=True):
+        np.copyto(plane, values, where=covered if plane.shape == covered.shape else changed)
+    return frame

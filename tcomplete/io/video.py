@@ -1,0 +1,169 @@
+"""Video, through PyAV. `frames` decodes a clip lazily, and `encoding.write_frames` encodes one the same way."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from tcomplete.errors import InputError
+from tcomplete.io import decoding, encoding, pixels
+from tcomplete.io.dataset import Dataset, Header
+
+_LOSSLESS_CODECS = ("ffv1", "rawvideo", "png", "huffyuv", "ffvhuff", "utvideo", "qtrle")
+
+_ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1, 0): 5}
+_ORIENTATIONS |= {(0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
+"""The EXIF code for the linear part of each display matrix."""
+
+refusal = encoding.refusal
+
+
+def describe(path: Path, variable: str | None) -> Header:
+    with decoding.opened(path) as source:
+        stream = _chosen_stream(source, variable)
+        durations = _durations(source, stream, path)
+    with decoding.opened(path) as source:
+        stream = _chosen_stream(source, variable)
+        first = next(source.decode(stream))
+        native = _native(source, stream, first)
+        codec, others = stream.codec_context.name, [other for other in source.streams if other is not stream]
+        audio = [other.codec_context.name for other in others if other.type == "audio" and other.codec_context]
+        rest = [f"{other.index} ({other.type})" for other in others if other.type != "audio"]
+    matrix = native["matrix"] or [1, 0, 0, 0, 1]
+    orientation = _ORIENTATIONS.get(tuple(np.rint(np.array(matrix)[[0, 1, 3, 4]] / 2**16).astype(int).tolist()), 1)
+    colours, has_alpha, bits = native["colours"], native["alpha"], native["bits"]
+    shape, axes = pixels.picture_shape(first.height, first.width, colours, orientation)
+    has_text = "mov_text" in native["other codecs"].values()
+    return Header(
+        path,
+        "video",
+        (len(durations), *shape),
+        np.dtype(np.uint8 if bits <= 8 else np.uint16),
+        "T" + axes,
+        suffix=".y4m" if native["container"] == "yuv4mpegpipe" else ".mov" if has_text else ".mkv",
+        lossy=codec not in _LOSSLESS_CODECS,
+        bits=bits if 8 < bits < 16 and native["read as"][-4:-2] == str(bits) else None,
+        has_alpha=has_alpha,
+        orientation=orientation,
+        variable=str(native["index"]),
+        durations=durations,
+        details={
+            "stored as": f"{codec} {first.format.name}",
+            "pixel aspect": native["aspect"] and str(native["aspect"]),
+            "audio": audio,
+            "other streams": rest,
+        },
+        native=native,
+    )
+
+
+def _chosen_stream(source: InputContainer, variable: str | None) -> av.VideoStream:
+    streams = [stream for stream in source.streams.video if not decoding.is_cover(stream)]
+    for stream in streams:
+        if variable in (None, str(stream.index)):
+            return stream
+    if not streams:
+        raise InputError("it holds no video stream; give a video")
+    listed = ", ".join(f"{stream.index} ({stream.width}×{stream.height})" for stream in streams)
+    raise InputError(f"it has no video stream {variable!r}; pick one with --variable: {listed}")
+
+
+def _durations(source: InputContainer, stream: av.VideoStream, path: Path) -> tuple[float, ...]:
+    """How long each frame shows, from the packets alone. A cut file just ends early, so that is checked here."""
+    assert stream.time_base
+    times, stored, end, last_byte = [], 0, 0.0, 0
+    for packet in source.demux():
+        if packet.is_corrupt:
+            raise ValueError("a packet is incomplete")
+        if not packet.size:
+            continue
+        start = packet.pts if packet.pts is not None else packet.dts or 0
+        end = max(end, float((start + (packet.duration or 0)) * packet.time_base))
+        if packet.stream is stream:
+            stored, last_byte = stored + 1, (packet.pos or 0) + packet.size
+            if not packet.is_discard:
+                times.append((start, packet.duration or 0))
+    if not times:
+        raise ValueError("it holds no frame")
+    times.sort()
+    steps = [float((after[0] - before[0]) * stream.time_base) for before, after in pairwise(times)]
+    steps.append(float(times[-1][1] * stream.time_base) or (steps or [1 / encoding.DEFAULT_RATE])[-1])
+    container, declared = source.format.name, (source.duration or 0) / av.time_base
+    if container == "yuv4mpegpipe" and last_byte != path.stat().st_size:
+        raise ValueError("its last frame is incomplete")
+    if (container == "avi" and times[-1][0] + 1 < stream.frames) or (
+        "mov" in container and stored < len(stream.index_entries)
+    ):
+        raise ValueError(f"it holds only {stored} of its {stream.frames} frames")
+    if "matroska" in container and end + max(0.75 * steps[-1], 0.01) < declared:
+        raise ValueError(f"it ends after {end:.2f} of its {declared:.2f} seconds")
+    return tuple(steps)
+
+
+def _native(source: InputContainer, stream: av.VideoStream, first: av.VideoFrame) -> dict[str, Any]:
+    stored = first.format
+    if "f32" in stored.name or "f16" in stored.name:
+        raise InputError(f"its frames hold floats ({stored.name}); give integer video, or a TIFF stack")
+    bits, alpha = stored.components[0].bits, any(part.is_alpha for part in stored.components) and not stored.has_palette
+    grey = len(stored.components) - alpha == 1 and not stored.has_palette
+    if grey and not alpha:
+        read_as = f"gray{bits}le" if bits > 8 else "gray"
+    elif bits <= 8:
+        read_as = "rgba" if alpha else "rgb24"
+    else:
+        read_as = f"gbr{'a' * alpha}p{bits}le" if stored.is_rgb else "rgba64le" if alpha else "rgb48le"
+    matrix = first.side_data.get("DISPLAYMATRIX")  # type: ignore[call-overload]
+    aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio
+    return {
+        "container": source.format.name,
+        "index": stream.index,
+        "read as": read_as,
+        "colours": 1 if grey and not alpha else 3,
+        "alpha": alpha,
+        "bits": bits,
+        "planar": None if grey or stored.is_rgb or stored.has_palette else decoding.planar_yuv(stored, alpha),
+        "matrix": matrix and np.frombuffer(matrix, np.int32).tolist(),
+        "aspect": aspect if aspect and aspect != 1 else None,
+        "tags": {name: int(getattr(first, name)) for name in encoding.COLOUR_TAGS},
+        "other codecs": {
+            other.index: other.codec_context.codec.canonical_name
+            for other in source.streams
+            if other is not stream and other.codec_context and not decoding.is_cover(other)
+        },
+    }
+
+
+def frames(header: Header) -> Iterator[NDArray]:
+    """Each frame as it is displayed: grey or RGB, with alpha last if there is any."""
+    count = 0
+    with decoding.opened(header.path) as source:
+        for count, frame in enumerate(source.decode(decoding.strict(source, header.native["index"])), 1):
+            picture = pixels.upright(decoding.to_pixels(frame, header.native["read as"]), header.orientation)
+            if picture.shape[:2] != header.shape[1:3]:
+                raise InputError(f"its size changes at frame {count}; split it there")
+            if frame.is_corrupt:
+                raise ValueError(f"frame {count} is damaged")
+            yield picture
+    if count != header.shape[0]:
+        raise ValueError(f"{count} frames decode, and it declares {header.shape[0]}")
+
+
+def load(header: Header) -> Dataset:
+    clip = np.empty((*header.shape[:3], 4) if header.has_alpha else header.shape, header.dtype)
+    for place, picture in zip(clip, frames(header), strict=True):
+        place[...] = picture
+    return pixels.split_alpha(header, clip)
+
+
+def save(path: Path, dataset: Dataset) -> None:
+    clip, changed = pixels.joined(dataset), dataset.changed
+    if changed is not None and changed.ndim == 4:
+        # YUV cannot keep one colour of a pixel and change another.
+        whole = all(np.array_equal(changed[..., 0], changed[..., n]) for n in range(1, changed.shape[-1]))
+        changed = changed[..., 0] if whole else None
+    encoding.write_frames(path, dataset.header, iter(clip), None if changed is None else iter(changed))
