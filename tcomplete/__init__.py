@@ -7,17 +7,45 @@ from tcomplete.errors import InputError, TcompleteError, UsageError
 
 if TYPE_CHECKING:
     from tcomplete.api import Result, denoise, restore
+    from tcomplete.damages import Damaged, damage
+    from tcomplete.decomposition import Factors, decompose, expand
+    from tcomplete.io import Dataset, read, write
+    from tcomplete.metrics import Score, score
 
-__all__ = ["InputError", "Result", "TcompleteError", "UsageError", "denoise", "restore"]
+__all__ = [
+    "Damaged",
+    "Dataset",
+    "Factors",
+    "InputError",
+    "Result",
+    "Score",
+    "TcompleteError",
+    "UsageError",
+    "damage",
+    "decompose",
+    "denoise",
+    "expand",
+    "read",
+    "restore",
+    "score",
+    "write",
+]
 
 # Loaded on first use, so that `tcomplete --help` starts without NumPy.
-_HOMES = {"Result": "api", "denoise": "api", "restore": "api"}
+_MODULES = {
+    "api": ("Result", "denoise", "restore"),
+    "damages": ("Damaged", "damage"),
+    "decomposition": ("Factors", "decompose", "expand"),
+    "io": ("Dataset", "read", "write"),
+    "metrics": ("Score", "score"),
+}
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'tcomplete' has no attribute {name!r}")
-    return getattr(import_module(f"tcomplete.{_HOMES[name]}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"tcomplete.{module}"), name)
+    raise AttributeError(f"module 'tcomplete' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -1,0 +1,117 @@
+"""Outliers: samples replaced by unrelated values. Finding them is completion with an unknown mask."""
+
+from math import gamma, pi
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter
+
+from tcomplete.ops.threads import entrywise, parallel_map
+
+SPIKE = 0.2
+"""A spike differs by this much from all its neighbours but one."""
+ALIKE = 0.04
+BINS = 256
+
+
+def windows(clip: NDArray, frames: int) -> list[NDArray]:
+    """The clip shifted to each place in a window of 3 × 3 pixels and 1 or 3 frames; the middle one is not shifted."""
+    padded = np.pad(clip, [(frames // 2,) * 2, (1, 1), (1, 1), (0, 0)], "reflect")
+    length, rows, columns, _ = clip.shape
+    return [padded[t : t + length, y : y + rows, x : x + columns] for t, y, x in np.ndindex(frames, 3, 3)]
+
+
+def _supporters(clip: NDArray, tolerance: NDArray | float) -> NDArray:
+    """How many of each sample's 8 neighbours are within `tolerance` of it."""
+    return sum((np.abs(near - clip) <= tolerance).view(np.int8) for near in windows(clip, 1)) - np.int8(1)
+
+
+def spatial_median(clip: NDArray) -> NDArray:
+    """The median of each 3 × 3 window, by a sorting network."""
+    padded = np.pad(clip, [(0, 0), (1, 1), (1, 1), (0, 0)], "reflect")
+
+    def three(a: NDArray, axis: int) -> list[NDArray]:
+        return [a[(slice(None),) * axis + (slice(k, a.shape[axis] - 2 + k),)] for k in range(3)]
+
+    def middle(a: NDArray, b: NDArray, c: NDArray) -> NDArray:
+        return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+
+    rows = three(padded, 1)
+    lows, middles, highs = (three(a, 2) for a in (np.minimum.reduce(rows), middle(*rows), np.maximum.reduce(rows)))
+    return middle(np.maximum.reduce(lows), middle(*middles), np.minimum.reduce(highs))
+
+
+def outlier_share(clip: NDArray, known: NDArray) -> float:
+    """A rough share of outliers; 0 where the spikes are so few, or so uniformly bright, that they may be stars."""
+    median = spatial_median(clip)
+    residual = clip - median
+    roughness = uniform_filter(spatial_median(np.abs(residual)), (1, 7, 7, 1))
+    # Where dense noise is clipped, half of it is flat and the other half looks like spikes.
+    typical = np.median(roughness[:, ::3, ::3], axis=(0, 1, 2))
+    clipped = np.minimum(median - clip.min(), clip.max() - median) < 4 * typical
+    tolerance = np.maximum(SPIKE, np.maximum(6 * roughness, np.where(clipped, 12, 7).astype(np.float32) * typical))
+    spikes = (np.abs(residual) > tolerance) & (_supporters(clip, tolerance / 2) <= 1) & known
+    bright, dark = (np.count_nonzero(spikes & side) / max(known.sum(), 1) for side in (residual > 0, residual < 0))
+    if bright + dark < 1e-3 or (dark < 0.05 * bright and bright < 0.02):
+        return 0.0
+    return min(2 * (bright + dark), 0.6)
+
+
+def first_guess(clip: NDArray) -> tuple[NDArray, NDArray]:
+    """A rough repair and its trust. A sample far from the median is still kept if it continues a line."""
+    median = spatial_median(clip)
+    trust = (np.abs(clip - median) < 3 * ALIKE) | (_supporters(clip, ALIKE) >= 2)
+    return np.where(trust, clip, median), trust.astype(np.float32)
+
+
+class Mixture:
+    """Each sample is either its prediction plus a heavy-tailed error, or an outlier.
+
+    The density of the outliers' values is learned, so salt and pepper cast no doubt on the greys.
+    """
+
+    def __init__(self, samples: NDArray, known: NDArray, share: float) -> None:
+        self.samples, self._known, self._share = samples, known, share
+        low, self._span = samples.min(), float(np.ptp(samples)) or 1.0
+        self._bins = np.rint((samples - low) * ((BINS - 1) / self._span)).astype(np.uint8)
+        self._odds = np.full(BINS, share / (1 - share) / self._span, np.float32)
+
+    def trust(self, residual: NDArray, variance: NDArray, freedom: int) -> NDArray:
+        """The probability that each sample is clean, under Student's t. The outliers' density is then refitted."""
+        peak = gamma((freedom + 1) / 2) / gamma(freedom / 2) / (freedom * pi) ** 0.5
+        trust = np.empty_like(residual)
+
+        def weigh(trust: NDArray, residual: NDArray, variance: NDArray, bins: NDArray, known: NDArray) -> NDArray:
+            spread = np.minimum(1 + residual * residual / (freedom * variance), 1e4)
+            trust[...] = (
+                known * peak / (peak + self._odds[bins] * np.sqrt(variance * spread) * spread ** (freedom // 2))
+            )
+            return np.bincount(bins[::3], (known - trust)[::3], BINS)
+
+        counts = 3 * sum(
+            entrywise(weigh, trust, residual, np.broadcast_to(variance, trust.shape), self._bins, self._known)
+        )
+        clean = max(np.count_nonzero(self._known) - counts.sum(), 1)
+        self._odds = (_tidy(counts) * BINS / self._span / clean).astype(np.float32)
+        return trust
+
+
+def _tidy(counts: NDArray) -> NDArray:
+    """Counts of outliers by value as an even level plus peaks. A free histogram would learn to reject real detail."""
+    level = max(float(np.median(counts)), 1e-3 * counts.mean(), 1e-3)
+    return np.where(counts > 4 * level + 2 * counts.mean(), counts, level)
+
+
+def local_variance(residual: NDArray, trust: NDArray, side: int) -> NDArray:
+    """The trusted mean square of the residuals around each sample, its own left out; channels share a third of it."""
+
+    def around(values: NDArray) -> NDArray:
+        total = uniform_filter(values, (1, side, side, 1), mode="mirror")
+        total *= side * side
+        total -= values
+        channels = total.shape[-1]
+        total += total @ np.full((channels, channels), 0.5 / channels, np.float32)
+        return total.clip(0, out=total)
+
+    squares, weights = parallel_map(around, [trust * residual * residual, trust])
+    return squares / (weights + np.float32(1e-3)) + np.float32(1e-6)
