@@ -24,7 +24,9 @@ def fit_mask(mask: ArrayLike, shape: tuple[int, ...], axes: str) -> NDArray[np.b
             have == want or (have == 1 and covered == axes) for have, want in zip(mask.shape, sizes, strict=True)
         ):
             absent = [n for n, letter in enumerate(axes) if letter not in covered]
-            return np.broadcast_to(np.expand_dims(mask, absent), shape)
+            mask = np.expand_dims(mask, absent)
+            # NumPy is slow on a short last axis that is only broadcast.
+            return np.broadcast_to(mask.repeat(shape[-1], -1) if mask.shape[-1] == 1 else mask, shape)
     picture = tuple(size for size, letter in zip(shape, axes, strict=True) if letter in "HW")
     raise InputError(f"the mask has shape {mask.shape} but the data has {shape}; give a mask of {picture} or {shape}")
 
@@ -48,7 +50,7 @@ def collar(absent: NDArray[np.bool_], axes: str) -> NDArray[np.bool_]:
     It is what no band or date covers, is wider than a scan gap, and reaches a corner of the picture. Scan gaps that
     run out into it are not part of it, but the notches of a ragged edge are.
     """
-    void = absent.all(other_axes(axes))
+    void = np.asarray(absent.all(other_axes(axes)))
     corners = np.ix_([0, -1], [0, -1])
     outside = np.zeros_like(void)
     if void[corners].any():

@@ -55,7 +55,8 @@ def from_pixels(picture: NDArray, read_as: str, format: str, tags: dict[str, int
 def planes(frame: av.VideoFrame) -> list[NDArray]:
     """Views of a planar frame's samples."""
     dtype = np.uint8 if frame.format.components[0].bits <= 8 else np.uint16
-    return [np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes]
+    stored: Any = frame.planes
+    return [np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] for plane in stored]
 
 
 def patched(source: av.VideoFrame, picture: NDArray, changed: NDArray, native: dict[str, Any]) -> av.VideoFrame:

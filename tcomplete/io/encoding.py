@@ -139,7 +139,8 @@ def write_frames(path: Path, header: Header, pictures: Iterator[NDArray], change
         options = {"avoid_negative_ts": "disabled", "strict": "unofficial", "movflags": "faststart"}
         output = stack.enter_context(av.open(f"file:{path}", "w", _CONTAINERS[suffix], container_options=options))
         stream, copies = _add_streams(output, source, header, coding, tags)
-        base, spans = stream.codec_context.time_base, {}
+        base = stream.codec_context.time_base
+        spans: dict[int, int] = {}
 
         def mux(frame: av.VideoFrame | None) -> None:
             for packet in stream.encode(frame):

@@ -58,7 +58,7 @@ def save(path: Path, dataset: Dataset) -> None:
     header, stored = dataset.header, pixels.joined(dataset)
     frames = stored.reshape(-1, *stored.shape[-3:])
     changed = np.ones((), bool) if dataset.changed is None else dataset.changed
-    kept = ~np.broadcast_to(changed, dataset.samples.shape).reshape(*frames.shape[:3], -1).any(-1)
+    kept: NDArray = np.asarray(~np.broadcast_to(changed, dataset.samples.shape).reshape(*frames.shape[:3], -1).any(-1))
     ends = np.rint(np.cumsum(header.durations or [0.04] * len(frames)) * 100).astype(int).tolist()
     starts = [0, *ends[:-1]]
     loop = header.native.get("loop", 0)

@@ -18,7 +18,7 @@ def read_mask(path: Path, target: Header, invert: bool = False, variable: str | 
     mask = io.read(path, variable=variable)
     marked = _marked(mask, invert)
     if mask.axes[-1] == "C" and marked.shape == mask.samples.shape and not _per_sample(mask, marked, target):
-        marked = marked.any(-1)
+        marked = np.asarray(marked.any(-1))
     size = target.size("H"), target.size("W")
     if target.orientation > 4 and marked.shape[::-1] == size != marked.shape:
         # Only a mask made on the stored picture, by a tool that ignores orientation, has this shape.
@@ -64,7 +64,8 @@ def mask_dataset(missing: NDArray[np.bool_], like: Header, suffix: str) -> Datas
         repeated = tuple(n for n, letter in enumerate(axes) if letter in letters)
         if not (missing == missing.any(repeated, keepdims=True)).all():
             break
-        missing, axes = missing.any(repeated), "".join(letter for letter in axes if letter not in letters)
+        missing = np.asarray(missing.any(repeated))
+        axes = "".join(letter for letter in axes if letter not in letters)
     bands = header.bands if axes == like.axes else Bands()
     header = replace(header, shape=missing.shape, dtype=np.dtype(np.uint8), axes=axes, bands=bands)
     return Dataset(header, missing * np.uint8(255))

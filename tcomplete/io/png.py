@@ -20,7 +20,7 @@ COLOUR_CHUNKS = (b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI")
 """Kept besides the chunks that the standard marks as safe to copy, with a last letter in lower case."""
 
 
-def _chunks(data: bytes) -> list[Chunk]:
+def _chunks(data: bytes | bytearray) -> list[Chunk]:
     return list(png.Reader(bytes=data).chunks())
 
 
@@ -86,7 +86,7 @@ def _in_own_storage(dataset: Dataset, stored: NDArray) -> list[Chunk]:
     if native["palette"] and pixels.keeps_palette(dataset):
         palette = np.array(native["palette"])
         indices = pixels.palette_indices(stored, palette)
-        if not dataset.header.has_alpha or np.array_equal(palette[indices, 3], dataset.alpha):
+        if dataset.alpha is None or np.array_equal(palette[indices, 3], dataset.alpha):
             image = Image.fromarray(indices)
             image.putpalette(palette.astype(np.uint8).tobytes(), "RGBA"[: palette.shape[1]])
             image.save(buffer, "PNG", bits=native["depth"], compress_level=3)

@@ -53,8 +53,8 @@ def _chosen(file: Any, variable: str | None) -> int | None:
     kinds = [(series.shape, series.dtype) for series in file.series]
     if len(kinds) == 1:
         return 0
-    if variable in map(str, range(len(kinds))):
-        return int(variable or 0)
+    if variable and variable in map(str, range(len(kinds))):
+        return int(variable)
     if variable is None and len(set(kinds)) == 1 and len(file.pages) == len(kinds) and not file.is_ome:
         return None
     if variable is None and all(series.keyframe.is_reduced for series in file.series[1:]):
@@ -93,7 +93,8 @@ def describe(path: Path, variable: str | None) -> Header:
             orientation=orientation if stored.replace("S", "") == "YX" else 1,
             variable=str(index) if several else None,
         )
-        native["inverted"] = page.photometric == _PHOTOMETRIC.MINISWHITE
+        # tifffile gives any boolean array that label, and true still means true there.
+        native["inverted"] = page.photometric == _PHOTOMETRIC.MINISWHITE and series.kind != "shaped"
     # An array without memory of its own goes through the same steps as the samples will.
     arranged = _displayed(np.broadcast_to(np.uint8(0), shape), header).shape
     channels = 3 if native["palette"] is not None else arranged[-1] - header.has_alpha if "S" in stored else 0

@@ -101,7 +101,8 @@ def _portable(tag: Any) -> tuple:
     value = tag.parent.filehandle.read(tag.valuebytecount)
     item = np.dtype(tifffile.TIFF.DATA_FORMATS[tag.dtype][-1].replace("s", "B"))
     swapped = np.frombuffer(value, item.newbyteorder(tag.parent.byteorder)).astype(item.newbyteorder("<"))
-    return tag.code, tag.dtype, tag.count, swapped.tobytes(), True
+    is_ratio = tag.dtype in (tifffile.DATATYPE.RATIONAL, tifffile.DATATYPE.SRATIONAL)
+    return tag.code, tag.dtype, tag.count, swapped.tolist() if is_ratio else swapped.tobytes(), True
 
 
 # tifffile writes no pointer to the EXIF and GPS directories. It writes a tag with the code just below in its place,

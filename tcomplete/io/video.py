@@ -117,7 +117,7 @@ def _native(source: InputContainer, stream: av.VideoStream, first: av.VideoFrame
         read_as = "rgba" if alpha else "rgb24"
     else:
         read_as = f"gbr{'a' * alpha}p{bits}le" if stored.is_rgb else "rgba64le" if alpha else "rgb48le"
-    matrix = first.side_data.get("DISPLAYMATRIX")  # type: ignore[call-overload]
+    matrix = first.side_data.get("DISPLAYMATRIX")
     aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio
     return {
         "container": source.format.name,

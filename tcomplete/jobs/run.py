@@ -1,5 +1,6 @@
 """Run one job: check, read, solve, score and write."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -47,10 +48,18 @@ def run(job: Job, progress: Observer | None = None, say: Callable[[str], None] |
             row.total_seconds = time.perf_counter() - start
             if job.report:
                 report.save(job.report, [row], staging)
-    except (TcompleteError, OSError, MemoryError) as error:
-        cause = "there is not enough memory; give a smaller input" if isinstance(error, MemoryError) else str(error)
-        return replace(row, status="failed", error=cause, output=None, outputs=[])
+    except Exception as error:  # whatever stops one job, the rest of a batch goes on
+        return replace(row, status="failed", error=_cause(error), output=None, outputs=[])
     return row
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, TcompleteError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; give a smaller input"
+    logging.getLogger(__name__).error("a job failed", exc_info=error)
+    return f"an internal fault ({type(error).__name__}: {error}); try another --method, and please report it"
 
 
 def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str], None]) -> Files:
@@ -65,21 +74,21 @@ def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str]
         by_mask = job.masks and not scene.absent.all()
         cure = "white marks what is missing, so try --invert-mask" if by_mask else "give a file with data in it"
         raise InputError(f"every sample is missing, so there is nothing to go on; {cure}")
-    given, files = scene.samples, {}
+    given, files = scene.samples, Files()
     reference, unscored = _reference(job, scene, left_out)
     if settings.damage:
         if reference is None:
             reference, unscored = scene.samples, unknown
         given, removed, files = _damaged(job, scene, unknown)
         if settings.task == DAMAGE:
-            row.missing_share = float(removed.mean())
+            row.missing_share = int(np.count_nonzero(removed)) / removed.size
             return files
         if settings.task == RESTORE:
             missing = missing | removed
 
     row.missing_share = int(np.count_nonzero(missing)) / missing.size
     if settings.task == RESTORE or missing.any():
-        note(_share_note(row.missing_share, float(left_out.mean()), settings))
+        note(_share_note(row.missing_share, np.count_nonzero(left_out) / left_out.size, settings))
     restored, changed = _solved(scene, given, missing, left_out, settings, row, progress)
     if row.converged is False:
         note(f"{row.method} did not converge in {row.iterations} iterations; --set max_iter=N allows more")
@@ -92,7 +101,8 @@ def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str]
     parts = zip(job.outputs, scene.members, scene.split(restored), scene.split(changed), strict=True)
     files |= {path: _updated(member, samples, new, settings) for path, member, samples, new in parts}
     if job.sparse_outputs:
-        sparse = np.subtract(given, restored, where=changed, out=np.zeros(given.shape, _sparse_type(headers[0])))
+        sparse = np.zeros(given.shape, _sparse_type(headers[0]))
+        np.subtract(given, restored, out=sparse, where=changed, dtype=sparse.dtype)
         for path, header, part in zip(job.sparse_outputs, headers, scene.split(sparse), strict=True):
             files[path] = _sparse_dataset(part, header, path)
     return files
@@ -156,7 +166,8 @@ def _share_note(missing: float, left_out: float, settings: Settings) -> str:
     if not missing:
         text = "nothing is missing (0%), so it is written unchanged"
     if left_out:
-        text += f"; {left_out * 100:.3g}% stay as they are (nodata collar, bad bands or transparent pixels)"
+        text += f"; {left_out * 100:.3g}% stay as they are: bad bands, transparent pixels or a nodata collar"
+        text += " (see --fill-collar)" * (settings.task == RESTORE)
     return text
 
 
@@ -209,9 +220,11 @@ def _storable(samples: NDArray, new: Mask, header: Header, settings: Settings) -
 
 def _updated(member: Dataset, samples: NDArray, changed: Mask, settings: Settings) -> Dataset:
     """The member with its new samples. What was filled is no longer masked, nor transparent if alpha was the mask."""
-    filled = changed.any(-1) if member.axes[-1] in "CB" else changed
     # A trial's result is stored exactly as it was scored, not in the source's palette or YUV planes.
     dataset = member.holding(samples, None if settings.damage else changed)
+    if member.masked is None and not settings.alpha_mask:
+        return dataset
+    filled = changed.any(-1) if member.axes[-1] in "CB" else changed
     if member.masked is not None:
         dataset = replace(dataset, masked=member.masked & ~filled)
     if member.alpha is not None and settings.alpha_mask:

@@ -143,11 +143,11 @@ class Scene:
 
 def _left_out(member: Dataset, alpha_is_mask: bool) -> Mask:
     """Bands flagged bad, and pixels so transparent that their colour means nothing."""
-    bad = np.zeros(member.header.size("CB"), bool)
-    bad[list(member.header.bands.bad)] = True
-    left_out = np.broadcast_to(bad if bad.any() else False, member.samples.shape)
+    left_out = np.zeros(member.samples.shape, bool)
+    if bad := list(member.header.bands.bad):
+        np.atleast_3d(left_out)[..., bad] = True
     if member.alpha is not None and not alpha_is_mask and member.alpha.any():
-        return left_out | member.spread(member.alpha == 0)
+        left_out |= member.spread(member.alpha == 0)
     return left_out
 
 

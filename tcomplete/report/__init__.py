@@ -83,7 +83,7 @@ def as_csv(rows: Sequence[Row]) -> str:
     """One line for each row. Scores spread into columns such as `psnr_before` and `psnr_after`."""
     lines = []
     for row in rows:
-        line = {"version": VERSION} | asdict(row)
+        line: dict[str, Any] = {"version": VERSION} | asdict(row)
         scores = {when: line.pop(when) or {} for when in ("before", "after")}
         line |= {f"{name}_{when}": scores[when].get(name) for name in Score.__dataclass_fields__ for when in scores}
         lines.append({key: _cell(value) for key, value in line.items()})
