@@ -1,0 +1,76 @@
+"""A decomposition's result, and the .npz file that stores it."""
+
+import zlib
+from dataclasses import dataclass, field
+from math import prod
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcomplete.axes import resolve_axes
+from tcomplete.decomposition.formats import FORMATS
+from tcomplete.errors import InputError
+
+VERSION = 1
+"""Of the file layout. Every later release must still read each earlier version."""
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    format: str
+    """cp, tucker, tsvd, tt or tr."""
+    arrays: dict[str, NDArray] = field(repr=False)
+    """The factors by name, in the data's own units."""
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    axes: str
+    error: float
+    """‖expand(factors) − data‖ / ‖data‖."""
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        return FORMATS[self.format].ranks(self.arrays)
+
+    @property
+    def ratio(self) -> float:
+        """Samples in the data for each number in the factors."""
+        return prod(self.shape) / sum(array.size for array in self.arrays.values())
+
+    def save(self, path: str | PathLike) -> None:
+        """Write an .npz file of plain arrays."""
+        header: dict[str, Any] = {
+            "format": self.format,
+            "shape": self.shape,
+            "dtype": self.dtype.str,
+            "axes": self.axes,
+        }
+        with Path(path).open("wb") as file:
+            np.savez(file, version=VERSION, error=self.error, **(header | self.arrays))
+
+    @classmethod
+    def load(cls, path: str | PathLike) -> Self:
+        try:
+            with Path(path).open("rb") as file:
+                stored = dict(np.load(file, allow_pickle=False).items())
+            if (version := int(stored["version"])) <= VERSION:
+                return cls._checked(stored)
+        except OSError as problem:
+            raise InputError(f"cannot read {path}: {problem.strerror or problem}; check the path") from None
+        except (AttributeError, BadZipFile, EOFError, LookupError, TypeError, ValueError, zlib.error):
+            raise InputError(f"{path} is not a whole factor file; give one that `decompose` wrote") from None
+        raise InputError(f"{path} is a factor file of version {version}, newer than this program; upgrade tcomplete")
+
+    @classmethod
+    def _checked(cls, stored: dict[str, NDArray]) -> Self:
+        name, shape, dtype = str(stored["format"]), tuple(map(int, stored["shape"])), np.dtype(str(stored["dtype"]))
+        layout, axes = FORMATS[name], resolve_axes(shape, str(stored["axes"]))
+        expected = layout.shapes(tuple(shape[n] for n in layout.order(axes)), layout.ranks(stored))
+        arrays = {key: stored[key] for key in expected}
+        sound = (a.shape == expected[key] and a.dtype.kind == "f" and np.isfinite(a).all() for key, a in arrays.items())
+        if dtype.kind not in "biuf" or not all(sound):
+            raise ValueError("the factors do not match the header")
+        return cls(name, arrays, shape, dtype, axes, float(stored["error"]))

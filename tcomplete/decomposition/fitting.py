@@ -1,0 +1,132 @@
+"""The algorithms. Each takes a tensor and a `Goal`, and returns blocks in the layout of its module in `ops`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcomplete.ops import cp, dense_als, ranks, ring, tubal, tucker
+from tcomplete.ops.backend import norm
+from tcomplete.ops.multilinear import Blocks, Format, padded
+from tcomplete.ops.singular import kept
+
+HIGHEST_CP_RANK = 1024
+HIGHEST_RING_RANK = 16
+"""A search for the rank that meets an error stops at these."""
+
+
+@dataclass(frozen=True)
+class Goal:
+    rank: ranks.Rank | None
+    budget: float
+    """The squared error that may be lost, if there is no rank."""
+    tol: float
+    max_iter: int
+    rng: np.random.Generator
+
+    def settle(self, sweeps: Iterator[tuple[Blocks, float]]) -> tuple[Blocks, float]:
+        """Follow the sweeps until the budget is met, or the error has twice fallen by less than `tol` of itself."""
+        losses = [np.inf, np.inf]
+        for found in islice(sweeps, self.max_iter):
+            losses.append(found[1])
+            if losses[-1] <= self.budget or losses[-1] >= losses[-3] * (1 - self.tol) ** 4:
+                break
+        return found
+
+
+def cp_als(x: NDArray, goal: Goal, update: dense_als.Update = dense_als.least_squares) -> Blocks:
+    def fit(rank: int, smaller: Blocks | None) -> tuple[Blocks, float]:
+        blocks = _grown(cp, smaller, (rank,), goal) if smaller else cp.start(x, (rank,), goal.rng)
+        if update is dense_als.nonnegative:
+            blocks = [np.abs(a) for a in blocks]
+            blocks[0] *= norm(x) / (norm(cp.full(blocks)) or 1)
+        return goal.settle(dense_als.sweeps(cp, x, blocks, update))
+
+    if goal.rank is not None:
+        return fit(ranks.single_rank(x.shape, goal.rank)[0], None)[0]
+    return _lowest_rank(fit, goal.budget, min(HIGHEST_CP_RANK, max(x.size // sum(x.shape), 16)))[0]
+
+
+def cp_nonnegative(x: NDArray, goal: Goal) -> Blocks:
+    return cp_als(x, goal, dense_als.nonnegative)
+
+
+def hosvd(x: NDArray, goal: Goal) -> Blocks:
+    return tucker.hosvd(x, None if goal.rank is None else ranks.mode_ranks(x.shape, goal.rank), goal.budget)
+
+
+def hooi(x: NDArray, goal: Goal) -> Blocks:
+    def sweeps(blocks: Blocks, energy: float) -> Iterator[tuple[Blocks, float]]:
+        while True:
+            blocks = tucker.hooi_sweep(x, blocks)
+            yield blocks, energy - tucker.energy(blocks[-1])
+
+    return goal.settle(sweeps(hosvd(x, goal), tucker.energy(x)))[0]
+
+
+def t_svd(x: NDArray, goal: Goal) -> Blocks:
+    u, s, v = tubal.t_svd(x)
+    tubes = np.square(s, dtype=np.float64).reshape(-1, s.shape[-1]).sum(0)
+    rank = kept(tubes, goal.budget) if goal.rank is None else ranks.single_rank(x.shape, goal.rank)[0]
+    return [u[..., :rank], s[..., :rank], v[..., :rank]]
+
+
+def tt_svd(x: NDArray, goal: Goal) -> Blocks:
+    if goal.rank is None:
+        return _spending(x, goal.budget, closed=False)
+    return ring.sequential_svd(x, ranks.train_ranks(x.shape, goal.rank))
+
+
+def tr_svd(x: NDArray, goal: Goal) -> Blocks:
+    if goal.rank is None:
+        return _spending(x, goal.budget, closed=True)
+    return ring.sequential_svd(x, ranks.ring_ranks(x.shape, goal.rank))
+
+
+def tr_als(x: NDArray, goal: Goal) -> Blocks:
+    def fit(rank: ranks.Rank, smaller: Blocks | None) -> tuple[Blocks, float]:
+        listed = ranks.ring_ranks(x.shape, rank)
+        blocks = _grown(ring, smaller or ring.sequential_svd(x, listed, rough=True), listed, goal)
+        return goal.settle(dense_als.sweeps(ring, x, blocks, dense_als.least_squares))
+
+    if goal.rank is not None:
+        return fit(goal.rank, None)[0]
+    direct = tr_svd(x, goal)  # always meets the budget, but often with more numbers
+    highest = int((sum(core.size for core in direct) / sum(x.shape)) ** 0.5)
+    blocks, loss = _lowest_rank(fit, goal.budget, min(max(highest, 1), HIGHEST_RING_RANK))
+    return blocks if loss <= goal.budget else direct
+
+
+def _spending(x: NDArray, budget: float, closed: bool) -> Blocks:
+    """An equal share of the budget for each link is safe, but short links leave theirs unspent: try more first."""
+    for generosity in np.geomspace(x.ndim - 1, 1, x.ndim + 1)[:-1] if x.ndim > 2 else ():
+        cores = ring.sequential_svd(x, None, budget * generosity, closed=closed)
+        if tucker.energy(ring.full(cores) - x) <= budget:
+            return cores
+    return ring.sequential_svd(x, None, budget, closed=closed)
+
+
+def _grown(algebra: Format, blocks: Blocks, listed: tuple[int, ...], goal: Goal) -> Blocks:
+    shapes = algebra.shapes(tuple(map(len, blocks)), listed)
+    return [padded(block, shape, goal.rng) for block, shape in zip(blocks, shapes, strict=True)]
+
+
+def _lowest_rank(
+    fit: Callable[[int, Blocks | None], tuple[Blocks, float]], budget: float, highest: int
+) -> tuple[Blocks, float]:
+    """Double the rank until the budget is met, then bisect to within 5%. Each fit grows from the last that failed."""
+    low, high, failed = 0, 1, None
+    while (best := fit(high, failed))[1] > budget:
+        if high >= highest:
+            return best
+        low, high, failed = high, min(2 * high, highest), best[0]
+    while high - low > max(1, high // 20):
+        middle = (low + high) // 2
+        found = fit(middle, failed)
+        if found[1] <= budget:
+            high, best = middle, found
+        else:
+            low, failed = middle, found[0]
+    return best

@@ -1,0 +1,107 @@
+"""Choosing a method's rank, and its other structural options, by short fits judged on held-out samples."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from tcomplete.ops.backend import namespace, norm
+from tcomplete.ops.multilinear import Shape
+from tcomplete.ops.ranks import RECOVERED, Rank, climb, descend, held_out
+from tcomplete.solver import Method, Problem, option, solve
+from tcomplete.solver.method import SINGLE_PRECISION_TOL
+
+SMALL = 1 << 18
+"""Exact data with fewer samples than this gets longer trials, up to `LONGEST` times."""
+LONGEST = 8
+
+
+class Validated(Method):
+    """A method that has several candidates for some options, and keeps the one that predicts best."""
+
+    trial_iter: ClassVar[int] = 12
+    """Iterations that are enough to tell good candidates from bad."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether the tolerance asks for more than a picture needs."""
+        return self.tol is not None and self.tol < SINGLE_PRECISION_TOL
+
+    def shape(self, problem: Problem) -> Shape:
+        """The shape of the tensor that is modelled."""
+        return problem.data.shape
+
+    def variants(self, problem: Problem) -> list[Self]:
+        """Copies that settle every choice but the rank, the plainest first."""
+        return [self]
+
+    def rungs(self, problem: Problem) -> list[Self]:
+        """Copies of one variant that settle the rank, from 1 up."""
+        return [self]
+
+    def resolve(self, problem: Problem) -> Self:
+        ladders = [variant.rungs(problem) for variant in self.variants(problem)]
+        if sum(map(len, ladders)) == 1:
+            return ladders[0][0]
+        hidden = held_out(problem.missing, problem.rng())
+        size = norm(problem.data[hidden])
+        if not size or np.all(hidden | problem.missing):
+            return ladders[0][0]
+        training = replace(problem, data=problem.data.astype(np.float32, copy=False)).hiding(hidden)
+
+        def error(candidate: Self) -> float:
+            return norm(candidate.trial(training)[hidden] - problem.data[hidden]) / size
+
+        winners = []
+        for rungs in ladders:
+            winners.append((climb if self.exact else descend)(rungs, error))
+            if winners[-1][0] <= RECOVERED:
+                break
+        return min(winners, key=lambda winner: winner[0])[1]
+
+    def trial(self, problem: Problem) -> np.ndarray:
+        """The estimate of a short run."""
+        longer = min(max(SMALL // problem.data.size, 2), LONGEST) if self.exact else 1
+        brief = replace(self, max_iter=self.trial_iter * longer, tol=max(self.tol or 0, RECOVERED / 10))
+        return solve(brief, replace(problem, floor=0.0)).estimate
+
+
+class Ranked(Validated):
+    """A method with a rank."""
+
+    highest_rank: ClassVar[int]
+    """The search stops here, which keeps the cost of each sample bounded."""
+
+    rank: int | tuple[int, ...] | None = option(
+        None, "The model's rank; by default chosen on held-out samples. Giving it turns `centre` off.", ge=1
+    )
+
+    @classmethod
+    def configured(cls, values: Mapping[str, Any]) -> Self:
+        # A given rank is that of the data as it stands, and subtracting the median would raise it by one.
+        return super().configured(values if values.get("rank") is None else {"centre": False, **values})
+
+    def settled(self, problem: Problem, rank: Rank) -> Rank:
+        """`rank` as it is reported: listed in full, and cut to what the data's shape allows."""
+        raise NotImplementedError
+
+    def unknowns(self, problem: Problem, rank: Rank) -> int:
+        """How many numbers the model has to learn at a settled rank."""
+        raise NotImplementedError
+
+    def rungs(self, problem: Problem) -> list[Self]:
+        if self.rank is not None:
+            return [replace(self, rank=self.settled(problem, self.rank))]
+        known = int(namespace(problem.data).count_nonzero(~problem.missing))
+        lowest, *higher = dict.fromkeys(self.settled(problem, rank) for rank in range(1, self.highest_rank + 1))
+        supported = [rank for rank in higher if self.unknowns(problem, rank) <= known]
+        return [replace(self, rank=rank) for rank in (lowest, *supported)]
+
+
+def unsettled(misfit: float, last: float) -> float:
+    """A residual that stays above the tolerance until the misfit stops moving, or falls well below the tolerance.
+
+    In a swamp the model barely changes, yet the misfit still falls by a steady share of itself.
+    """
+    return min(abs(1 - misfit / last) if last else 0.0, 30 * misfit)

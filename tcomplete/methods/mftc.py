@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+
+from tcomplete.methods._annealed import Bounded, Threshold, blend, evenly
+from tcomplete.ops.backend import Array
+from tcomplete.ops.modes import fold, unfold
+from tcomplete.ops.momentum import Momentum
+from tcomplete.ops.prox import svt
+from tcomplete.ops.singular import Tracked
+from tcomplete.solver import RESTORE, Problem, Step
+
+
+class MFTC(Bounded, name="mftc", task=RESTORE):
+    """Nuclear norms of factorised unfoldings, kept small by QR.
+
+    Write X₍ₙ₎ ≈ QₙRₙ with rₙ orthonormal columns in Qₙ, so that ‖QₙRₙ‖* = ‖Rₙ‖*, and minimise
+    Σₙ αₙ‖Rₙ‖* + (λ/2)‖X₍ₙ₎ − QₙRₙ‖² with X = T on the known samples. Qₙ comes from a QR step and Rₙ from thresholding
+    only rₙ rows; λ grows whenever X has settled. It follows a summary of the method, and was not compared with the
+    authors' code. The QR step uses the unthresholded QₙᵀX₍ₙ₎, so that an early threshold cannot collapse the subspace.
+    """
+
+    citation = "Liu and Shang, 2013"
+    advice = "Large arrays of modest rank, where a full SVD of each unfolding would dominate the time."
+
+    def iterate(self, problem: Problem) -> Iterator[Step]:
+        assert isinstance(self.rank, tuple)
+        alphas, shape, rng = self.weighted_modes(problem), problem.data.shape, problem.rng()
+        bases = {n: Tracked(self.rank[n], rng) for n in alphas}
+        threshold = Threshold(self, problem, self.shrinkage / max(shape[n] for n in alphas) ** 0.5)
+        momentum = Momentum(problem.mean_filled())
+
+        def factorised(n: int) -> Array:
+            q, r = bases[n].split(unfold(momentum.ahead, n))
+            return fold(q @ svt(r, len(alphas) * alphas[n] * threshold.value), n, shape)
+
+        while True:
+            model = blend(factorised, evenly(alphas), problem.data)
+            x = problem.reset(model)
+            yield threshold.after(x, model, momentum.ahead)
+            momentum.push(x)

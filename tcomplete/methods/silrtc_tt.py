@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+
+from tcomplete.methods._annealed import Annealed, Threshold, blend
+from tcomplete.methods._ket import Augmented, cuts
+from tcomplete.ops.momentum import Momentum
+from tcomplete.ops.prox import svt
+from tcomplete.ops.ring import cut_unfolding
+from tcomplete.solver import RESTORE, Problem, Step
+
+
+class SiLRTCTT(Annealed, Augmented, name="silrtc-tt", task=RESTORE):
+    """Sum of the nuclear norms of the train's unfoldings.
+
+    Minimise Σₖ αₖ‖Mₖ‖* + (βₖ/2)‖X₍₁:ₖ₎ − Mₖ‖² with X = T on the known samples, where X₍₁:ₖ₎ has the first k modes as
+    rows. Both αₖ and βₖ are proportional to that matrix's shorter side, so every unfolding has the same threshold.
+    The paper's fixed threshold leaves a bias, so here it falls whenever X has settled, and each sweep starts from an
+    extrapolated X.
+    """
+
+    citation = "Bengua, Phien, Tuan and Do, 2017"
+    advice = "Arrays of high order when no rank is known: the model is convex."
+    trial_iter = 30
+
+    side: int = 2
+
+    def iterate_tensor(self, problem: Problem) -> Iterator[Step]:
+        shape = problem.data.shape
+        threshold, momentum = Threshold(self, problem), Momentum(problem.mean_filled())
+        while True:
+            start = momentum.ahead
+            model = blend(
+                lambda k: svt(cut_unfolding(momentum.ahead, k), threshold.value).reshape(shape), cuts(shape), start
+            )
+            x = problem.reset(model)
+            yield threshold.after(x, model, start)
+            momentum.push(x)

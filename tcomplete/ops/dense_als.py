@@ -1,0 +1,60 @@
+"""Alternating least squares for a tensor with nothing missing, in the CP or ring format."""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcomplete.ops.backend import norm
+from tcomplete.ops.multilinear import Blocks, Format, balanced
+
+Update = Callable[[NDArray, NDArray, NDArray], NDArray]
+"""(rows, pull, gram) to rows that lower ½⟨rows·gram, rows⟩ − ⟨pull, rows⟩."""
+
+HALS_PASSES = 2
+
+
+def least_squares(rows: NDArray, pull: NDArray, gram: NDArray) -> NDArray:
+    """Solved for the change, so that the damping of a singular `gram` biases nothing."""
+    damping = 10 * np.finfo(gram.dtype).eps * gram.trace() or 1.0
+    inverse = np.linalg.inv(gram + np.diag(np.full(len(gram), damping, gram.dtype)))
+    return rows + (pull - rows @ gram) @ inverse
+
+
+def nonnegative(rows: NDArray, pull: NDArray, gram: NDArray) -> NDArray:
+    """Hierarchical ALS: the best non-negative values for one column at a time. None is left all zero."""
+    columns, least = rows.T.copy(), float(np.finfo(rows.dtype).eps) * float(np.abs(rows).mean())
+    for _ in range(HALS_PASSES):
+        for r in np.flatnonzero(gram.diagonal()):
+            columns[r] = np.maximum(columns[r] + (pull[:, r] - gram[r] @ columns) / gram[r, r], least)
+    return columns.T.clip(0)
+
+
+def sweeps(algebra: Format, x: NDArray, blocks: Blocks, update: Update) -> Iterator[tuple[Blocks, float]]:
+    """The blocks and their squared error after each sweep.
+
+    Each block is pushed on past its solution before the next is solved, as long as that keeps lowering the error
+    (Ang, Cohen, Gillis and Hien, 2022). It saves most of the sweeps that ALS spends in swamps.
+    """
+    energy, best, reach, ceiling = norm(x) ** 2, (balanced(blocks), np.inf), 0.0, 1.0
+    solved, ahead = list(best[0]), list(best[0])
+    while True:
+        for n, pull in enumerate(algebra.contractions(x, ahead, range(len(ahead)))):
+            shape, gram = pull.shape, reduce(np.kron, algebra.grams(ahead, n))
+            pull = pull.reshape(len(pull), -1)
+            rows = update(ahead[n].reshape(pull.shape), pull, gram)
+            last, solved[n] = solved[n], rows.reshape(shape)
+            ahead[n] = solved[n] + reach * (solved[n] - last)
+            if update is nonnegative:
+                ahead[n] = ahead[n].clip(0)
+        found = [*ahead[:-1], solved[-1]]
+        loss = energy + float(np.sum(rows * (rows @ gram - 2 * pull), dtype=np.float64))
+        if loss < 1e4 * np.finfo(x.dtype).eps * energy:  # too little is left of that difference
+            loss = norm(algebra.full(found) - x) ** 2
+        if loss < best[1] or not reach:
+            best, reach, ceiling = (found, loss), min(ceiling, max(1.1 * reach, 0.4)), min(1.0, 1.02 * ceiling)
+            yield best
+        else:
+            solved, ahead = list(best[0]), list(best[0])
+            reach, ceiling = (reach / 1.5 if reach > 0.2 else 0.0), reach
