@@ -18,7 +18,7 @@ SMALLEST_COLLAR = 6
 def fit_mask(mask: ArrayLike, shape: tuple[int, ...], axes: str) -> NDArray[np.bool_]:
     """Spread a mask over data of `shape`: it may be one picture, one for each frame, or one value for each sample."""
     mask = np.asarray(mask) != 0
-    for covered in (axes, axes.replace("C", "").replace("B", ""), "HW"):
+    for covered in (axes, axes.replace("C", "").replace("B", ""), "HW", "HWCB"):
         sizes = [size for size, letter in zip(shape, axes, strict=True) if letter in covered]
         if mask.ndim == len(sizes) and all(
             have == want or (have == 1 and covered == axes) for have, want in zip(mask.shape, sizes, strict=True)

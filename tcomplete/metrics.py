@@ -72,7 +72,7 @@ def score(
     sums = np.reshape(planes, (*leading, -1))
     error, count, ssim, windows, gap_error, gap_count, _ = sums.reshape(-1, sums.shape[-1]).sum(0)
     letter = next((letter for letter in "TZB" if letter in planar), None)
-    each = _along(sums, planar.index(letter)) if letter else np.empty(0)
+    each: NDArray = _along(sums, planar.index(letter)) if letter else np.empty((0, 0))
     return Score(
         psnr=_decibels(error / count),
         ssim=_ratio(ssim, windows),

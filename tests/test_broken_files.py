@@ -41,6 +41,16 @@ def test_a_truncated_file_is_an_error(cli, suffix, kept):
         io.read(path)
 
 
+@pytest.mark.parametrize("suffix", ["png", "tif", "npz", "mkv"])
+def test_corrupt_samples_are_an_error_where_a_checksum_shows_them(cli, suffix):
+    io.write(path := Path(f"a.{suffix}"), noise(suffix))
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 20] = bytes(20)
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="cannot read a"):
+        io.read(path)
+
+
 def test_a_header_past_the_limits_is_refused(cli):
     for name, shape in {"big.npy": (10**6, 10**6), "deep.npy": (1,) * 9, "long.npy": (10**7, 1, 1, 1)}.items():
         with Path(name).open("wb") as file:

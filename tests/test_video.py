@@ -79,6 +79,8 @@ def test_known_samples_timing_audio_and_tags_survive(restore, clip, hole, format
     [
         ("a.y4m", "rawvideo", "yuv420p", "y4m"),
         ("a.avi", "mpeg4", "yuv420p", "mkv"),
+        ("a.avi", "libx264", "yuv420p", "mkv"),
+        ("a.webm", "libvpx-vp9", "yuv420p", "mkv"),
         ("a.avi", "mjpeg", "yuvj422p", "mkv"),
         ("a.mkv", "ffv1", "bgr0", "mkv"),
         ("a.mkv", "ffv1", "gray", "mkv"),

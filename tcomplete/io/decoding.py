@@ -1,5 +1,7 @@
 """Opening a video, and converting between its stored frames and pixels."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,32 @@ def opened(path: Path) -> InputContainer:
     """The name is never taken for a URL, nor the content for a playlist of other files."""
     options = {"format_whitelist": "mov,matroska,avi,yuv4mpegpipe,mpegts", "protocol_whitelist": "file"}
     return av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="replace")
+
+
+@contextmanager
+def logged_faults() -> Iterator[None]:
+    """Matroska's demuxer only logs that a file is cut, and FFV1's decoder that a checksum fails. This raises."""
+    level, skips = av.logging.get_level(), av.logging.get_skip_repeated()
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+    try:
+        with av.logging.Capture(local=False) as records:
+            yield
+    finally:
+        av.logging.set_level(level)
+        av.logging.set_skip_repeated(skips)
+    for _, sender, text in records:
+        if "matroska" in sender or sender == "ffv1":
+            raise ValueError(text)
+
+
+def checked_frames(source: InputContainer, index: int) -> Iterator[av.VideoFrame]:
+    for packet in source.demux(stream := strict(source, index)):
+        with logged_faults():
+            frames = stream.decode(packet)
+        if any(frame.is_corrupt for frame in frames):
+            raise ValueError("a frame is damaged")
+        yield from frames
 
 
 def strict(source: InputContainer, index: int) -> Any:

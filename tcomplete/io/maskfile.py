@@ -15,7 +15,7 @@ from tcomplete.masks import fit_mask
 
 def read_mask(path: Path, target: Header, invert: bool = False, variable: str | None = None) -> NDArray[np.bool_]:
     """A mask file, spread over the data that `target` describes."""
-    mask = io.read(path, variable=variable)
+    mask = io.load(_described(path, variable))
     marked = _marked(mask, invert)
     if mask.axes[-1] == "C" and marked.shape == mask.samples.shape and not _per_sample(mask, marked, target):
         marked = np.asarray(marked.any(-1))
@@ -31,12 +31,26 @@ def read_mask(path: Path, target: Header, invert: bool = False, variable: str | 
         raise InputError(f"{path.name} does not fit: {error}") from None
 
 
+def _described(path: Path, variable: str | None) -> Header:
+    """In a file that holds data and one logical array, the latter is the mask."""
+    try:
+        header = io.describe(path, variable=variable)
+    except InputError as error:
+        raise InputError(str(error).replace("--variable", "--mask-variable")) from None
+    logical = header.details.get("logical variables", [])
+    if variable or header.dtype == bool or not logical:
+        return header
+    if len(logical) > 1:
+        raise InputError(f"{path} holds several masks; pick one with --mask-variable: {', '.join(logical)}")
+    return io.describe(path, variable=logical[0])
+
+
 def _marked(mask: Dataset, invert: bool) -> NDArray[np.bool_]:
     """Where there is paint. A pixel that is only partly covered is damaged too, so soft edges count."""
     on_layer = mask.alpha is not None and bool((mask.alpha == 0).any())
     levels = mask.alpha if mask.alpha is not None and on_layer else mask.samples
     peak = levels.max()
-    if mask.header.lossy and not on_layer:
+    if mask.header.lossy and not on_layer and ((levels != 0) & (levels != peak)).any():
         # Compression rings around every edge, so the cut lies halfway. A mask that is dark all over marks nothing.
         brightness = levels.max(-1) if mask.axes[-1] == "C" else levels
         return (brightness > max(peak / 2, np.iinfo(levels.dtype).max / 8)) ^ invert
@@ -48,7 +62,7 @@ def _marked(mask: Dataset, invert: bool) -> NDArray[np.bool_]:
 
 def _per_sample(mask: Dataset, marked: NDArray[np.bool_], target: Header) -> bool:
     """Whether a mask's colours mark the channels one by one, rather than being the colour of a brush."""
-    if marked.shape[-1] != target.size("CB"):
+    if marked.shape[-1] == 1 or marked.shape[-1] != target.size("CB"):
         return mask.header.bare and marked.shape[-1] not in (1, 3)
     channels = np.moveaxis(marked, -1, 0)
     return mask.header.bare or all((one & ~other).any() for one, other in permutations(channels, 2))

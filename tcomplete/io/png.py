@@ -11,6 +11,7 @@ import png
 from numpy.typing import NDArray
 from PIL import Image
 
+from tcomplete.errors import InputError
 from tcomplete.io import gif, picture, pixels
 from tcomplete.io.dataset import Dataset, Header, Photo
 
@@ -26,12 +27,17 @@ def _chunks(data: bytes | bytearray) -> list[Chunk]:
 
 def describe(path: Path, variable: str | None) -> Header:
     with pixels.opened(path) as image:
-        if image.format != "PNG" or getattr(image, "is_animated", False):
-            return (gif if image.format == "PNG" else picture).describe(path, variable)
+        if image.format != "PNG":
+            return picture.describe(path, variable)
+        animated = getattr(image, "is_animated", False)
         data = path.read_bytes()
         chunks = [chunk for chunk in _chunks(data) if chunk[0] != b"IDAT"]
         photo, orientation = pixels.photo_of(image, dict(chunks).get(b"eXIf"))
     width, height, _, info = png.Reader(bytes=data).read()
+    if animated:
+        if info["bitdepth"] == 16:
+            raise InputError("an animated PNG of 16 bits would be cut to 8; give its frames with --stack")
+        return gif.describe(path, variable)
     shape, axes = pixels.picture_shape(height, width, 1 if info["greyscale"] else 3, orientation)
     palette = info.get("palette") if info["planes"] == 1 else None
     return Header(

@@ -16,7 +16,8 @@ from tcomplete.io import pixels, tifftags
 from tcomplete.io.dataset import Dataset, Header
 from tcomplete.io.formats import module
 
-_GDAL_TAGS = (33550, 33922, 34264, 34735, 42112, 42113, 50844)
+_NODATA_TAG = 42113
+_GDAL_TAGS = (33550, 33922, 34264, 34735, 42112, _NODATA_TAG, 50844)
 _LETTERS = {"Y": "H", "X": "W", "T": "T", "Z": "Z", "C": "B", "E": "B"}
 _PHOTOMETRIC = tifffile.PHOTOMETRIC
 
@@ -91,6 +92,7 @@ def describe(path: Path, variable: str | None) -> Header:
             bits=page.bitspersample if odd_depth and native["palette"] is None else None,
             has_alpha=bool(page.extrasamples) and page.extrasamples[-1] != 0 and "S" in stored,
             orientation=orientation if stored.replace("S", "") == "YX" else 1,
+            nodata=float(page.tags[_NODATA_TAG].value) if _NODATA_TAG in page.tags else None,
             variable=str(index) if several else None,
         )
         # tifffile gives any boolean array that label, and true still means true there.
@@ -154,7 +156,9 @@ def _as_brightness(samples: NDArray, header: Header) -> NDArray:
 
 
 def _has_geography(header: Header) -> bool:
-    return header.format == "geotiff" or bool(header.grid) or header.nodata is not None or any(header.bands)
+    if header.format in ("tiff", "geotiff"):
+        return header.format == "geotiff"
+    return bool(header.grid) or header.nodata is not None or any(header.bands)
 
 
 def refusal(header: Header, suffix: str) -> str | None:

@@ -38,6 +38,7 @@ def variable_header(path: Path, format: str, arrays: Arrays, variable: str | Non
     name = choose(arrays, variable)
     shape, dtype = arrays[name]
     details = {"other variables": [other for other in arrays if other != name]}
+    details["logical variables"] = [other for other in details["other variables"] if arrays[other][1].kind == "b"]
     return Header(path, format, shape, dtype, resolve_axes(shape), bare=True, variable=name, details=details, **more)
 
 

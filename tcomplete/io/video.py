@@ -32,7 +32,7 @@ def describe(path: Path, variable: str | None) -> Header:
         first = next(source.decode(stream))
         native = _native(source, stream, first)
         codec, others = stream.codec_context.name, [other for other in source.streams if other is not stream]
-        audio = [other.codec_context.name for other in others if other.type == "audio" and other.codec_context]
+        audio = [native["other codecs"].get(other.index, "unknown") for other in others if other.type == "audio"]
         rest = [f"{other.index} ({other.type})" for other in others if other.type != "audio"]
     matrix = native["matrix"] or [1, 0, 0, 0, 1]
     orientation = _ORIENTATIONS.get(tuple(np.rint(np.array(matrix)[[0, 1, 3, 4]] / 2**16).astype(int).tolist()), 1)
@@ -76,33 +76,29 @@ def _chosen_stream(source: InputContainer, variable: str | None) -> av.VideoStre
 def _durations(source: InputContainer, stream: av.VideoStream, path: Path) -> tuple[float, ...]:
     """How long each frame shows, from the packets alone. A cut file just ends early, so that is checked here."""
     assert stream.time_base
-    times, stored, end, last_byte = [], 0, 0.0, 0
-    for packet in source.demux():
-        if packet.is_corrupt:
-            raise ValueError("a packet is incomplete")
-        if not packet.size:
-            continue
-        start = packet.pts if packet.pts is not None else packet.dts or 0
-        end = max(end, float((start + (packet.duration or 0)) * packet.time_base))
-        if packet.stream is stream:
-            stored, last_byte = stored + 1, (packet.pos or 0) + packet.size
-            if not packet.is_discard:
-                times.append((start, packet.duration or 0))
+    container, times, stored, last_byte = source.format.name, [], 0, 0
+    with decoding.logged_faults():
+        for packet in source.demux(stream):
+            if packet.is_corrupt:
+                raise ValueError("a frame is incomplete")
+            if packet.size:
+                stored, last_byte = stored + 1, (packet.pos or 0) + packet.size
+                start = packet.dts if packet.pts is None or container == "avi" else packet.pts
+                if not packet.is_discard:
+                    times.append((start or 0, packet.duration or 0))
     if not times:
         raise ValueError("it holds no frame")
     times.sort()
-    steps = [float((after[0] - before[0]) * stream.time_base) for before, after in pairwise(times)]
-    steps.append(float(times[-1][1] * stream.time_base) or (steps or [1 / encoding.DEFAULT_RATE])[-1])
-    container, declared = source.format.name, (source.duration or 0) / av.time_base
+    ticks = [after[0] - before[0] for before, after in pairwise(times)]
+    # AVI counts time in chunks, some of them empty, so a packet's own duration says nothing there.
+    ticks.append(ticks[-1] if ticks and (container == "avi" or not times[-1][1]) else times[-1][1] or 1)
     if container == "yuv4mpegpipe" and last_byte != path.stat().st_size:
         raise ValueError("its last frame is incomplete")
-    if (container == "avi" and times[-1][0] + 1 < stream.frames) or (
+    if (container == "avi" and times[-1][0] + max(ticks) < stream.frames) or (
         "mov" in container and stored < len(stream.index_entries)
     ):
-        raise ValueError(f"it holds only {stored} of its {stream.frames} frames")
-    if "matroska" in container and end + max(0.75 * steps[-1], 0.01) < declared:
-        raise ValueError(f"it ends after {end:.2f} of its {declared:.2f} seconds")
-    return tuple(steps)
+        raise ValueError(f"it ends after {stored} of its frames")
+    return tuple(float(tick * stream.time_base) for tick in ticks)
 
 
 def _native(source: InputContainer, stream: av.VideoStream, first: av.VideoFrame) -> dict[str, Any]:
@@ -142,12 +138,10 @@ def frames(header: Header) -> Iterator[NDArray]:
     """Each frame as it is displayed: grey or RGB, with alpha last if there is any."""
     count = 0
     with decoding.opened(header.path) as source:
-        for count, frame in enumerate(source.decode(decoding.strict(source, header.native["index"])), 1):
+        for count, frame in enumerate(decoding.checked_frames(source, header.native["index"]), 1):
             picture = pixels.upright(decoding.to_pixels(frame, header.native["read as"]), header.orientation)
             if picture.shape[:2] != header.shape[1:3]:
                 raise InputError(f"its size changes at frame {count}; split it there")
-            if frame.is_corrupt:
-                raise ValueError(f"frame {count} is damaged")
             yield picture
     if count != header.shape[0]:
         raise ValueError(f"{count} frames decode, and it declares {header.shape[0]}")

@@ -123,22 +123,8 @@ def _reference(job: Job, scene: Scene, left_out: Mask) -> tuple[NDArray | None, 
     """The clean samples, if given, and where they cannot be scored."""
     if not job.references:
         return None, left_out
-    clean = Scene.load(describe_all(job.references, job.settings), job.settings.axes)
-    check_comparable(scene, clean)
+    clean = scene.reference(job.references, job.settings)
     return clean.samples, clean.absent | left_out
-
-
-def check_comparable(scene: Scene, clean: Scene) -> None:
-    ours, truth, name = scene.samples, clean.samples, clean.members[0].header.path
-    if ours.shape != truth.shape:
-        raise InputError(f"the reference {name} has shape {truth.shape}, not {ours.shape}; give a matching one")
-    if ours.dtype != truth.dtype:
-        # Types may differ, as long as the scales agree.
-        a, b = (np.abs(part.samples[~part.absent], dtype=float).mean() for part in (scene, clean))
-        if max(a, b) > 16 * min(a, b):
-            raise InputError(
-                f"the reference {name} is {truth.dtype} and the data is {ours.dtype}, on another scale; convert one"
-            )
 
 
 def _damaged(job: Job, scene: Scene, unknown: Mask) -> tuple[NDArray, Mask, Files]:

@@ -99,6 +99,16 @@ class Scene:
             members.append(dataset.holding(place))
         return cls(members, samples, axes)
 
+    def reference(self, paths: Sequence[Path], settings: Settings) -> "Scene":
+        """The clean counterpart of this scene. A file with one array may have any name for it."""
+        try:
+            headers = describe_all(paths, settings)
+        except InputError:
+            headers = describe_all(paths, replace(settings, variable=None))
+        clean = Scene.load(headers, settings.axes)
+        _check_comparable(self, clean)
+        return clean
+
     def join(self, parts: Sequence[NDArray]) -> NDArray:
         """One array from one for each member."""
         return np.stack(parts) if len(self.members) > 1 else parts[0]
@@ -139,6 +149,19 @@ class Scene:
             raise InputError(f"no mask in {masks[0].parent} has its name, nor is there one for each frame; add one")
         frame = replace(first, shape=whole.shape[1:], axes=whole.axes[1:])
         return np.stack([read_mask(path, frame, *how) for path in masks])
+
+
+def _check_comparable(scene: Scene, clean: Scene) -> None:
+    ours, truth, name = scene.samples, clean.samples, clean.members[0].header.path
+    if ours.shape != truth.shape:
+        raise InputError(f"the reference {name} has shape {truth.shape}, not {ours.shape}; give a matching one")
+    if ours.dtype != truth.dtype:
+        # Types may differ, as long as the scales agree.
+        a, b = (np.abs(part.samples[~part.absent], dtype=float).mean() for part in (scene, clean))
+        if max(a, b) > 16 * min(a, b):
+            raise InputError(
+                f"the reference {name} is {truth.dtype} and the data is {ours.dtype}, on another scale; convert one"
+            )
 
 
 def _left_out(member: Dataset, alpha_is_mask: bool) -> Mask:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from tcomplete.jobs.inputs import Companions, find_inputs
 from tcomplete.jobs.job import Settings
-from tcomplete.jobs.run import check_comparable
 from tcomplete.jobs.scene import Scene, describe_all
 from tcomplete.metrics import score
 from tcomplete.report import Row
@@ -17,8 +16,8 @@ def score_files(result: Path, reference: Path, mask: Path | None, settings: Sett
     rows = []
     for group in [files] if settings.stack else [[path] for path in files]:
         paired = references.of(group, len(group))
-        ours, clean = (Scene.load(describe_all(paths, settings), settings.axes) for paths in (group, paired))
-        check_comparable(ours, clean)
+        ours = Scene.load(describe_all(group, settings), settings.axes)
+        clean = ours.reference(paired, settings)
         absent, left_out = clean.gaps((), Settings(task=settings.task, nodata=settings.nodata))
         missing = clean.gaps(masks.of(group, len(group)), settings)[0] if mask else None
         after = score(
