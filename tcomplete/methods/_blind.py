@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.errors import UsageError
-from tcomplete.ops.backend import norm
 from tcomplete.ops.clips import as_clip
 from tcomplete.solver import Method, Problem, Step, option
 
@@ -48,8 +47,6 @@ class Blind(Method):
             method = method.with_defaults(outliers=outlier_share(method.without_stripes(clip), known))
         if method.sigma is None:
             method = method.with_level(clip, known)
-            if not (method.outliers or method.stripes) and method.level < FAINT:
-                method = method.with_defaults(limit=HARMLESS)
         return method.with_defaults(limit=1.0)
 
     @property
@@ -73,7 +70,7 @@ class Blind(Method):
         return clip - significant(column_offsets(clip), VISIBLE / 6) if self.stripes else clip
 
     def with_level(self, clip: NDArray, known: NDArray) -> "Blind":
-        """A copy with `sigma` measured."""
+        """A copy with `sigma` measured, and a `limit` if what it measures may be texture."""
         raise NotImplementedError
 
     def repairs(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
@@ -88,10 +85,18 @@ class Blind(Method):
             return
         clip, known = _prepared(problem)
         for repair in self.repairs(clip, known):
-            change = norm(repair - clip) / clip.size**0.5
-            if change > self.limit:
-                repair = clip + (repair - clip) * (self.limit / change)
+            if self.limit < 1:
+                repair = _limited(clip, repair - clip, self.limit)
             yield Step(np.broadcast_to(repair, whole.shape).reshape(problem.data.shape), 1.0)
+
+
+def _limited(clip: NDArray, change: NDArray, limit: float) -> NDArray:
+    """Apply at most `limit` of a change, spent first on the channels where it is largest beside their contrast."""
+    squares = np.mean(change * change, axis=(0, 1, 2))
+    urgency = squares / (clip.var(axis=(0, 1, 2)) + 1e-12) + 1e-6
+    shares = np.minimum(1, np.geomspace(1e-3, 1e6, 2000)[:, None] * urgency)
+    affordable = np.mean(shares**2 * squares, axis=1) <= limit**2
+    return clip + change * np.float32(shares[affordable][-1] if affordable.any() else 0)
 
 
 def _prepared(problem: Problem) -> tuple[NDArray, NDArray]:

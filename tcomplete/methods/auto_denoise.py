@@ -38,7 +38,7 @@ class AutoDenoise(Method, name="auto", task=DENOISE):
 
 
 def _is_table(picture: NDArray) -> bool:
-    """Whether rows, or columns, resemble others far more than chance allows, yet their neighbours no more than those."""
+    """Whether rows resemble one another beyond chance, yet their neighbours no more than others; columns too."""
     if min(picture.shape[:2]) < FEWEST_TABLE_ROWS:
         return False
     signs = np.sign(picture - np.median(picture, axis=(0, 1)))  # signs, so that outliers have no leverage

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from tcomplete.methods._blind import FAINT, HARMLESS, Blind
 from tcomplete.solver import DENOISE, option
 
+TEXTURE = 10 / 255
+"""The most that the finest texture of a clean picture is taken to resemble."""
 WINDOW_ROUNDS = 7
 STRICTNESS = {
     0: [0.6, 0.5, 0.5],
@@ -42,9 +44,12 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
         blocks = Blocks.of(clip, ~known | (clip <= low) | (clip >= high))
         sigma = blocks.sigma()
         level = float(np.sqrt(np.mean(sigma**2)))
-        if level < (FAINT if self.outliers else HARMLESS / 2):
+        doubtful = level < FAINT or (level < TEXTURE and not blocks.is_white())
+        if level < HARMLESS or (doubtful and (self.outliers or self.stripes)):
             return self.with_defaults(sigma=(0.0,), slope=0.0)
-        slope = (blocks.slope() if level > FAINT else 0.0) if self.slope is None else self.slope
+        if doubtful:
+            return self.with_defaults(sigma=tuple(sigma.tolist()), slope=0.0, limit=HARMLESS)
+        slope = blocks.slope() if self.slope is None else self.slope
         if slope:
             sigma = blocks.sigma(np.argsort(np.abs(blocks.brightness))[: len(blocks.brightness) // 4])
         return self.with_defaults(sigma=tuple(sigma.tolist()), slope=slope)
@@ -59,15 +64,16 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
 
     def despiked(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
         from tcomplete.ops.noise.grouping import Grouping
-        from tcomplete.ops.noise.outliers import Mixture, first_guess, local_variance
+        from tcomplete.ops.noise.outliers import DENSE, Mixture, first_guess, local_variance
         from tcomplete.ops.noise.predictors import group_residual, window_residual
 
         assert self.outliers
         mixture = Mixture(clip, known, self.outliers)
-        x, trust = first_guess(clip)
-        for _ in range(WINDOW_ROUNDS):
+        x, trust = first_guess(clip, self.outliers)
+        dense = self.outliers > DENSE
+        for _ in range(WINDOW_ROUNDS * (2 if dense else 1)):
             residual = clip - x + window_residual(x)
-            trust = mixture.trust(residual, local_variance(residual, trust, 5), freedom=4)
+            trust = mixture.trust(residual, (0.7 if dense else 1) * local_variance(residual, trust, 5), freedom=4)
             x = x + 0.7 * (clip - (1 - trust) * residual - x)
             yield x
 

@@ -1,12 +1,14 @@
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.methods._blind import Blind
+from tcomplete.methods._blind import FAINT, HARMLESS, Blind
 from tcomplete.solver import DENOISE
 
-BAND_ROUNDS = 8
+FILTERED = 31
+"""Coefficient images past this many are too weak to repay filtering, and are only scaled down."""
 UNIT = 0.02
 """The noise level that whitened coefficient images are scaled to, so that they have a range of about 1."""
 
@@ -26,12 +28,14 @@ class RobustSubspace(Blind, name="robust-subspace", task=DENOISE):
         from tcomplete.ops.noise.level import Blocks
 
         if not (self.outliers or self.stripes):
-            return self.with_defaults(sigma=tuple(Blocks.of(clip, ~known).sigma().tolist()))
+            measured = self.with_defaults(sigma=tuple(Blocks.of(clip, ~known).sigma(band=slice(None)).tolist()))
+            return measured.with_defaults(limit=HARMLESS) if measured.level < FAINT else measured
         defects = Defects(clip, known, self.outliers or 0.0, bool(self.stripes))
-        for _ in range(BAND_ROUNDS):
-            repaired = defects.judge_by_bands()
+        repaired = deque(defects.judgements_by_bands(), maxlen=1)[0]
         # Repaired samples carry no noise, so they dilute the measure.
-        sigma = Blocks.of(repaired, ~known).sigma() / np.sqrt(defects.trust.mean(axis=(0, 1, 2)).clip(0.1))
+        sigma = Blocks.of(repaired, ~known).sigma(band=slice(None)) / np.sqrt(
+            defects.trust.mean(axis=(0, 1, 2)).clip(0.1)
+        )
         return self.with_defaults(sigma=tuple(sigma.tolist()))
 
     def repairs(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
@@ -41,12 +45,11 @@ class RobustSubspace(Blind, name="robust-subspace", task=DENOISE):
         sigma, passes = self.channel_sigma(clip.shape[-1]), schedule(len(clip), self.thorough)
         if self.outliers or self.stripes:
             defects = Defects(clip, known, self.outliers or 0.0, bool(self.stripes))
-            for _ in range(BAND_ROUNDS):
-                clip = defects.judge_by_bands()
+            for clip in defects.judgements_by_bands():
                 yield clip
             for _ in range(self.thorough + 1 if self.level else 0):
                 *_, estimate = _filtered(clip, sigma, passes[:1])
-                clip = defects.judge(estimate, sigma)
+                clip = defects.judge(estimate)
                 yield estimate
         if self.level:
             yield from _filtered(clip, sigma, passes)
@@ -64,6 +67,8 @@ def _filtered(clip: NDArray, sigma: NDArray, passes: list) -> Iterator[NDArray]:
     rank = max(1, np.count_nonzero(variances > edge))
     basis = basis[:, ::-1][:, :rank].astype(np.float32)
     images = (white @ basis).reshape(*clip.shape[:3], rank)
+    gains = np.float32(1 - 1 / variances[::-1][FILTERED:rank])
+    rest = (images[..., FILTERED:] * gains) @ (basis[:, FILTERED:].T * sigma) + mean
     unit = min(UNIT, 4 / float(np.abs(images).max() + 1e-6))
-    for estimate in wiener_passes(images * unit, unit, passes):
-        yield estimate @ (basis.T * (sigma / unit)) + mean
+    for estimate in wiener_passes(images[..., :FILTERED] * unit, unit, passes):
+        yield estimate @ (basis[:, :FILTERED].T * (sigma / unit)) + rest

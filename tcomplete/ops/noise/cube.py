@@ -1,13 +1,19 @@
 """Outliers, stripes and dead columns of a cube, judged together."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter
 
-from tcomplete.ops.noise.outliers import Mixture, spatial_median
+from tcomplete.ops.noise.outliers import DENSE, Mixture, spatial_median
 from tcomplete.ops.noise.predictors import band_residual
-from tcomplete.ops.noise.stripes import dead_columns, significant
+from tcomplete.ops.noise.stripes import VISIBLE, column_offsets, dead_columns, significant
 
 PIXELS = (0, 1, 2)
+ROUNDS = 7
+SPARSE = 0.05
+"""Under this share of outliers, a median along the bands is seldom spoilt by them."""
 
 
 class Defects:
@@ -17,18 +23,26 @@ class Defects:
         self._cube, self._stripes = cube, stripes
         self._known = known & ~dead_columns(cube)
         self._mixture = Mixture(cube, self._known, outliers) if outliers else None
-        median = spatial_median(cube)
-        residual = cube - median
-        spread = np.quantile(np.abs(residual[:, ::3]), 0.6, axis=PIXELS).astype(np.float32)
-        self.trust = (self._known & ((np.abs(residual) <= 4 * spread + 0.02) | (not outliers))).astype(np.float32)
-        self.offsets = np.zeros_like(cube[:, :1])
-        self._repaired = median + self.trust * residual
+        self._rarest = 1 + 0.3 / (outliers + 0.01)
+        self._rounds = ROUNDS * (2 if outliers > DENSE else 1)
+        self.offsets = significant(column_offsets(cube), VISIBLE / 3) if stripes else np.zeros_like(cube[:, :1])
+        even = cube - self.offsets
+        guess = spatial_median(even)
+        if outliers > SPARSE:
+            guess = spatial_median(guess)
+        else:  # a small object differs from its neighbours in many bands at once, and an outlier in one
+            guess += median_filter(even - guess, 7, axes=[3], mode="mirror")
+        residual = even - guess
+        spread = np.quantile(np.abs(residual[:, ::3]), 0.75 * (1 - outliers), axis=PIXELS).astype(np.float32)
+        self.trust = (self._known & ((np.abs(residual) <= 3 * spread + 0.02) | (not outliers))).astype(np.float32)
+        self._repaired = guess + self.trust * residual
 
-    def judge_by_bands(self) -> NDArray:
-        """One round against the prediction of each band from the others. Returns the repaired cube."""
-        return self.judge(self._repaired - band_residual(self._repaired), None)
+    def judgements_by_bands(self) -> Iterator[NDArray]:
+        """Rounds against the prediction of each band from the others. Yields the repaired cube."""
+        for _ in range(self._rounds):
+            yield self.judge(self._repaired - band_residual(self._repaired))
 
-    def judge(self, estimate: NDArray, sigma: NDArray | None) -> NDArray:
+    def judge(self, estimate: NDArray) -> NDArray:
         """One round against an estimate of the clean cube. Returns the cube with its dense noise alone."""
         residual = self._cube - estimate - self.offsets
         weights = self.trust.sum(axis=1, keepdims=True) + np.float32(1e-3)
@@ -41,6 +55,9 @@ class Defects:
             residual += self.offsets - offsets
             self.offsets = offsets
         if self._mixture:
-            self.trust = self._mixture.trust(residual, variance, freedom=10)
+            # A pixel of a rare material is predicted badly in every band, which is no sign of outliers,
+            # unless they are common enough to spoil a whole prediction.
+            rarity = ((trusted * residual) @ (1 / variance) / (self.trust.sum(axis=-1) + 1)).clip(1, self._rarest)
+            self.trust = self._mixture.trust(residual, 0.85 * rarity[..., None] * variance, freedom=10)
         self._repaired = estimate + self.trust * residual
         return self._repaired

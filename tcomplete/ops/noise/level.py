@@ -13,7 +13,8 @@ from scipy.fft import dctn
 
 SIDE = 8
 MOST_SAMPLES = 1 << 22
-FLAT_SHARE = 0.25
+FLAT_SHARE = 0.15
+FINEST, MIDDLE = slice(-21, None), slice(None, 15)
 SAMPLES_PER_CHANNEL = 8
 """The covariance between channels is trusted with this many fine coefficients for each channel."""
 
@@ -24,7 +25,7 @@ class Blocks:
     coarse: NDArray
     """The energy of each block's coarse detail."""
     fine: NDArray
-    """(blocks, coefficients, channels)."""
+    """(blocks, coefficients, channels), in order of rising frequency."""
 
     @classmethod
     def of(cls, clip: NDArray, unusable: NDArray) -> "Blocks":
@@ -39,13 +40,14 @@ class Blocks:
         usable = (spoilt <= max(0.02, np.quantile(spoilt, 0.2))) & np.ptp(blocks, axis=(2, 3)).any(axis=1)
         spectra = dctn(blocks[usable], axes=(2, 3), norm="ortho")
         frequency = np.add.outer(*(np.arange(n) / n for n in shape))
-        fine = frequency >= 0.55 * frequency.max() + 1e-9
+        fine = frequency >= 0.48 * frequency.max() + 1e-9
         coarse = (spectra[:, :, ~fine & (frequency > 0)] ** 2).sum(axis=(1, 2))
-        return cls(blocks[usable].mean(axis=(1, 2, 3)), coarse, spectra[:, :, fine].mT)
+        rising = spectra[:, :, fine][..., np.argsort(frequency[fine], kind="stable")]
+        return cls(blocks[usable].mean(axis=(1, 2, 3)), coarse, rising.mT)
 
-    def sigma(self, among: NDArray | slice = slice(None)) -> NDArray:
+    def sigma(self, among: NDArray | slice = slice(None), band: slice = FINEST) -> NDArray:
         """σ of each channel: the part of its fine detail that the other channels do not predict."""
-        coarse, fine = self.coarse[among], self.fine[among]
+        coarse, fine = self.coarse[among], self.fine[among, band]
         if not fine.size:
             return np.zeros(fine.shape[-1])
         count, coefficients, channels = fine.shape
@@ -56,6 +58,10 @@ class Blocks:
             return np.sqrt(np.diag(gram) / len(samples))
         precision = np.linalg.inv(gram + 1e-12 * len(samples) * np.eye(channels))
         return np.diag(precision) ** -0.5 / (len(samples) - channels + 1) ** 0.5
+
+    def is_white(self) -> bool:
+        """Whether the detail is as strong at the finest scale as at a middle one. Texture fades toward the finest."""
+        return bool(np.sum(self.sigma(band=MIDDLE) ** 2) <= 1.25 * np.sum(self.sigma() ** 2))
 
     def slope(self) -> float:
         """How fast the variance grows with brightness, as photon noise does; 0 unless it clearly grows."""

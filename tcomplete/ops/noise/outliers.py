@@ -9,8 +9,12 @@ from scipy.ndimage import uniform_filter
 from tcomplete.ops.threads import entrywise, parallel_map
 
 SPIKE = 0.2
-"""A spike differs by this much from all its neighbours but one."""
+"""A spike differs by at least this much from the median of its neighbours."""
 ALIKE = 0.04
+DENSE = 0.3
+"""Above this share of outliers, they often touch, and need stronger measures."""
+EXAMINED = 150_000
+CALM_SHARE = 0.2
 BINS = 256
 
 
@@ -23,7 +27,7 @@ def windows(clip: NDArray, frames: int) -> list[NDArray]:
 
 def _supporters(clip: NDArray, tolerance: NDArray | float) -> NDArray:
     """How many of each sample's 8 neighbours are within `tolerance` of it."""
-    return sum((np.abs(near - clip) <= tolerance).view(np.int8) for near in windows(clip, 1)) - np.int8(1)
+    return np.sum([np.abs(near - clip) <= tolerance for near in windows(clip, 1)], axis=0, dtype=np.int8) - 1
 
 
 def spatial_median(clip: NDArray) -> NDArray:
@@ -42,25 +46,40 @@ def spatial_median(clip: NDArray) -> NDArray:
 
 
 def outlier_share(clip: NDArray, known: NDArray) -> float:
-    """A rough share of outliers; 0 where the spikes are so few, or so uniformly bright, that they may be stars."""
-    median = spatial_median(clip)
-    residual = clip - median
-    roughness = uniform_filter(spatial_median(np.abs(residual)), (1, 7, 7, 1))
-    # Where dense noise is clipped, half of it is flat and the other half looks like spikes.
-    typical = np.median(roughness[:, ::3, ::3], axis=(0, 1, 2))
-    clipped = np.minimum(median - clip.min(), clip.max() - median) < 4 * typical
-    tolerance = np.maximum(SPIKE, np.maximum(6 * roughness, np.where(clipped, 12, 7).astype(np.float32) * typical))
-    spikes = (np.abs(residual) > tolerance) & (_supporters(clip, tolerance / 2) <= 1) & known
-    bright, dark = (np.count_nonzero(spikes & side) / max(known.sum(), 1) for side in (residual > 0, residual < 0))
-    if bright + dark < 1e-3 or (dark < 0.05 * bright and bright < 0.02):
+    """A rough share of outliers; 0 where the spikes are so few, or so uniformly bright, that they may be stars.
+
+    Outliers fall anywhere and real detail clusters, so only samples whose neighbours agree are examined.
+    """
+    step = clip.size // EXAMINED | 1
+    inner = np.flatnonzero(known[:, 1:-1, 1:-1])
+    at = np.unravel_index(inner[:: step + 2 * (step % 3 == 0)], clip[:, 1:-1, 1:-1].shape)
+    near = np.stack([shifted[:, 1:-1, 1:-1][at] for shifted in windows(clip, 1)], axis=1)
+    own, near = near[:, 4], np.sort(np.delete(near, 4, axis=1))
+    if not own.size:
         return 0.0
-    return min(2 * (bright + dark), 0.6)
+    residual, spread = own - (near[:, 3] + near[:, 4]) / 2, near[:, 6] - near[:, 1]
+    clipped = (near[:, 3] == clip.min()) | (near[:, 4] == clip.max())
+    if clipped.any() and not clipped.all() and np.quantile(np.abs(residual[clipped]), 0.6) > 0:
+        spread[clipped] = np.inf  # half of the dense noise is flat there, and the other half looks like spikes
+    spiky = np.count_nonzero(np.abs(near - own[:, None]) < ALIKE, axis=1) <= 1
+    # Dense noise may grow with brightness, so each third of the range has its own tolerance.
+    thirds = np.array_split(np.argsort(near[:, 3] + near[:, 4]), min(3, own.size))
+    calm = [part[spread[part] <= np.quantile(spread[part], CALM_SHARE, method="lower")] for part in thirds]
+    cores = [float(np.quantile(np.abs(residual[part]), 0.25)) for part in calm]
+    tolerance = np.repeat([max(SPIKE, 14 * core) for core in cores], [len(part) for part in calm])  # 4.5σ
+    examined = np.concatenate(calm)
+    spiky, residual = spiky[examined] & np.isfinite(spread[examined]), residual[examined]
+    bright, dark = (np.mean(spiky & side) for side in (residual > tolerance, residual < -tolerance))
+    by_chance = max(1e-3, 0.3 * max(cores), 4 / len(examined))
+    if bright + dark < min(by_chance, 0.01) or (dark < 0.05 * bright and bright < 0.02):
+        return 0.0
+    return float(min((bright + dark) / max(1 - 2 * tolerance.mean(), 0.3), 0.6))
 
 
-def first_guess(clip: NDArray) -> tuple[NDArray, NDArray]:
+def first_guess(clip: NDArray, share: float) -> tuple[NDArray, NDArray]:
     """A rough repair and its trust. A sample far from the median is still kept if it continues a line."""
-    median = spatial_median(clip)
-    trust = (np.abs(clip - median) < 3 * ALIKE) | (_supporters(clip, ALIKE) >= 2)
+    median = spatial_median(spatial_median(clip)) if share > DENSE else spatial_median(clip)
+    trust = (np.abs(clip - median) < 3 * ALIKE) | (_supporters(clip, ALIKE) >= (3 if share > DENSE else 2))
     return np.where(trust, clip, median), trust.astype(np.float32)
 
 
@@ -79,27 +98,26 @@ class Mixture:
     def trust(self, residual: NDArray, variance: NDArray, freedom: int) -> NDArray:
         """The probability that each sample is clean, under Student's t. The outliers' density is then refitted."""
         peak = gamma((freedom + 1) / 2) / gamma(freedom / 2) / (freedom * pi) ** 0.5
-        trust = np.empty_like(residual)
+        trust = np.empty(residual.shape, np.float32)
 
         def weigh(trust: NDArray, residual: NDArray, variance: NDArray, bins: NDArray, known: NDArray) -> NDArray:
             spread = np.minimum(1 + residual * residual / (freedom * variance), 1e4)
             trust[...] = (
                 known * peak / (peak + self._odds[bins] * np.sqrt(variance * spread) * spread ** (freedom // 2))
             )
-            return np.bincount(bins[::3], (known - trust)[::3], BINS)
+            return np.bincount(bins.ravel(), (known - trust).ravel(), BINS)
 
-        counts = 3 * sum(
-            entrywise(weigh, trust, residual, np.broadcast_to(variance, trust.shape), self._bins, self._known)
-        )
+        variance = np.broadcast_to(variance, trust.shape)
+        counts = np.sum(entrywise(weigh, trust, residual, variance, self._bins, self._known), axis=0)
         clean = max(np.count_nonzero(self._known) - counts.sum(), 1)
         self._odds = (_tidy(counts) * BINS / self._span / clean).astype(np.float32)
         return trust
 
 
 def _tidy(counts: NDArray) -> NDArray:
-    """Counts of outliers by value as an even level plus peaks. A free histogram would learn to reject real detail."""
-    level = max(float(np.median(counts)), 1e-3 * counts.mean(), 1e-3)
-    return np.where(counts > 4 * level + 2 * counts.mean(), counts, level)
+    """Counts of outliers by value as an even level plus a few peaks. A free histogram would reject real detail."""
+    peaks = counts > 0.1 * counts.sum()
+    return np.where(peaks, counts, max(counts[~peaks].mean(), 1e-3 * counts.mean(), 1e-3))
 
 
 def local_variance(residual: NDArray, trust: NDArray, side: int) -> NDArray:

@@ -16,10 +16,14 @@ def dead_columns(clip: NDArray) -> NDArray[np.bool_]:
     return constant & isolated & ~constant.all(axis=-1, keepdims=True) & (clip.shape[1] >= FEWEST_ROWS)
 
 
+def _steps(clip: NDArray) -> NDArray:
+    """The median over the rows of each column's difference from the one before."""
+    return np.median(np.diff(clip, axis=2, prepend=clip[:, :, :1]), axis=1, keepdims=True)
+
+
 def column_offsets(clip: NDArray) -> NDArray:
     """(frames, 1, columns, channels): by how much each column stands out from those near it, in most rows."""
-    steps = np.median(np.diff(clip, axis=2, prepend=clip[:, :, :1]), axis=1, keepdims=True)
-    profile = np.cumsum(steps, axis=2)
+    profile = np.cumsum(_steps(clip), axis=2)
     offsets = np.zeros_like(profile)
     for _ in range(3):  # each round takes more stripes out of the running median
         offsets = profile - median_filter(
@@ -35,13 +39,12 @@ def is_striped(clip: NDArray) -> bool:
     """
     if clip.shape[1] < FEWEST_ROWS:
         return False
-    quarters = np.stack([column_offsets(part) for part in np.array_split(clip, 4, axis=1)])
-    offsets = np.median(quarters, axis=0)
-    steady = (np.abs(offsets) > VISIBLE) & (np.ptp(quarters, axis=0) < 0.4 * np.abs(offsets))
-    if clip.shape[-1] > 1:  # a real line shows in every channel
-        steady &= np.abs(offsets - np.median(offsets, axis=-1, keepdims=True)) > np.abs(offsets) / 2
+    quarters = np.stack([_steps(part) for part in np.array_split(clip, 4, axis=1)])
+    step, offsets = np.abs(np.median(quarters, axis=0)), column_offsets(clip)
+    edge = (step > VISIBLE) & (np.ptp(quarters, axis=0) < step)
+    steady = edge & np.roll(edge, -1, axis=2) & (np.abs(offsets) > VISIBLE)
     fewer = min(np.count_nonzero(steady & (offsets > 0)), np.count_nonzero(steady & (offsets < 0)))
-    return bool(fewer >= max(3, 0.002 * offsets.size))
+    return bool(fewer >= max(2 * min(clip.shape[-1], 3), 0.004 * offsets.size))
 
 
 def significant(offsets: NDArray, error: NDArray | float) -> NDArray:
