@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from tcomplete.axes import resolve_axes
 from tcomplete.errors import InputError, UsageError
 from tcomplete.masks import fit_mask
-from tcomplete.methods import find
+from tcomplete.methods import catalogue, find
+from tcomplete.ops.device import CPU, check_name, to_device, to_host
 from tcomplete.scale import Scale
 from tcomplete.solver import DENOISE, RESTORE, Method, Observer, Problem, Progress, solve
 
@@ -55,6 +56,7 @@ def restore(
     axes: str | None = None,
     seed: int = 0,
     progress: Observer | None = None,
+    device: str = CPU,
     **options: Any,
 ) -> Result:
     """Fill the missing samples of `data`. Known samples come back bit for bit.
@@ -63,7 +65,7 @@ def restore(
     infinity and the masked entries of a masked array are missing too. `progress` is called after each iteration.
     Other keywords are options of the method.
     """
-    return run(find(RESTORE, method).configured(options), data, missing, axes, seed, progress)
+    return run(find(RESTORE, method).configured(options), data, missing, axes, seed, progress, device)
 
 
 def denoise(
@@ -74,22 +76,30 @@ def denoise(
     axes: str | None = None,
     seed: int = 0,
     progress: Observer | None = None,
+    device: str = CPU,
     **options: Any,
 ) -> Result:
     """Remove noise and outliers whose places are unknown.
 
     Missing samples, marked as for `restore`, have no influence and come back as they were.
     """
-    return run(find(DENOISE, method).configured(options), data, missing, axes, seed, progress)
+    return run(find(DENOISE, method).configured(options), data, missing, axes, seed, progress, device)
 
 
 def run(
-    method: Method, data: ArrayLike, missing: ArrayLike | None, axes: str | None, seed: int, progress: Observer | None
+    method: Method,
+    data: ArrayLike,
+    missing: ArrayLike | None,
+    axes: str | None,
+    seed: int,
+    progress: Observer | None,
+    device: str = CPU,
 ) -> Result:
     """Apply a configured method of either task."""
     start = time.perf_counter()
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise UsageError(f"the seed cannot be {seed!r}; give a whole number from 0 up")
+    check_device(method, device)
     samples, axes, gaps = observed(data, missing, axes)
     if method.task == RESTORE and not gaps.any():
         return Result(samples.copy(), method.name, method.parameters, "nothing is missing", True, [], 0.0)
@@ -99,13 +109,21 @@ def run(
     with np.errstate(over="ignore", invalid="ignore"):  # anything may lie under the mask
         unit = scale.to_unit(samples, np.dtype(method.precision))
     np.copyto(unit, 0, where=gaps)
-    solution = solve(method, Problem(unit, axes, gaps, scale.quantum, seed, scale.floor), progress)
+    problem = Problem(to_device(unit, device), axes, to_device(gaps, device), scale.quantum, seed, scale.floor)
+    solution = solve(method, problem, progress)
 
-    restored = scale.from_unit(solution.estimate, samples.dtype)
+    restored = scale.from_unit(to_host(solution.estimate), samples.dtype)
     np.copyto(restored, samples, where=~gaps if method.task == RESTORE else gaps)
     ran, noisy = solution.method, samples.copy() if method.task == DENOISE else None
     seconds = time.perf_counter() - start
     return Result(restored, ran.name, ran.parameters, ran.reason, solution.converged, solution.history, seconds, noisy)
+
+
+def check_device(method: Method, device: str) -> None:
+    check_name(device)
+    if device != CPU and not method.on_gpu:
+        able = ", ".join(name for name, other in catalogue(method.task).items() if other.on_gpu)
+        raise UsageError(f"{method.name} has no GPU path; use the device cpu, or one of {able}")
 
 
 def observed(data: ArrayLike, missing: ArrayLike | None, axes: str | None) -> tuple[NDArray, str, NDArray[np.bool_]]:

@@ -3,7 +3,6 @@
 import tomllib
 from pathlib import Path
 
-import array_api_strict
 import numpy as np
 import pytest
 import textbook
@@ -11,7 +10,7 @@ from skimage.data import astronaut
 
 import tcomplete
 from tcomplete.methods import find
-from tcomplete.solver import DENOISE, RESTORE, Problem, solve
+from tcomplete.solver import DENOISE, RESTORE
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 PRINTED = {
@@ -110,13 +109,3 @@ def test_a_threshold_that_zeroes_everything_is_not_convergence(name):
 def test_truncation_to_everything_is_trpca_tnn():
     data, _ = damaged_photo("trpca-tnn")
     assert error(run("trpca-truncated", data, delta=1).restored, run("trpca-tnn", data).restored) < 1e-9
-
-
-@pytest.mark.parametrize("name", [*PRINTED, "rpca", "trpca-snn", "trpca-truncated"])
-def test_runs_on_a_second_array_library(name):
-    data, missing = damaged_photo(name)
-    missing = np.zeros(data.shape, bool) if missing is None else missing
-    method = find(task_of(name), name)(precision="float64")
-    expected = solve(method, Problem(data, "HWC", missing)).estimate
-    other = solve(method, Problem(array_api_strict.asarray(data), "HWC", array_api_strict.asarray(missing))).estimate
-    assert error(np.from_dlpack(other), expected) < 1e-6

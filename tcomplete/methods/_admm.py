@@ -21,6 +21,7 @@ MAX_PENALTY = 1e12
 
 class ADMM(Method):
     layout = PLANAR
+    on_gpu = True
     from_floor = True
     picture_tol = 1e-2
     first_threshold: ClassVar[float]

@@ -87,8 +87,7 @@ def entrywise(update: Callable[..., R], *arrays: Array) -> list[R]:
 
     Returns what it returned for each block. Arrays that it writes to must be C-contiguous.
     """
-    size = arrays[0].size
-    if not on_host(arrays[0]) or size <= BLOCK:
+    if not on_host(arrays[0]) or (size := arrays[0].size) <= BLOCK:
         return [update(*arrays)]
     flat = [a.reshape(-1) for a in arrays]
 

@@ -46,6 +46,8 @@ class Method:
     """The order in which `resolve` and `iterate` see the axes."""
     from_floor: ClassVar[bool] = False
     """Whether the method sees the darkest value as 0, as the papers do, and not the median."""
+    on_gpu: ClassVar[bool] = False
+    """Whether the method uses nothing but the array namespace of its input."""
     picture_tol: ClassVar[float] = 1e-3
     """The tolerance past which a picture no longer improves."""
 

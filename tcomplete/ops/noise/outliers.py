@@ -27,7 +27,7 @@ def windows(clip: NDArray, frames: int) -> list[NDArray]:
 
 def _supporters(clip: NDArray, tolerance: NDArray | float) -> NDArray:
     """How many of each sample's 8 neighbours are within `tolerance` of it."""
-    return np.sum([np.abs(near - clip) <= tolerance for near in windows(clip, 1)], axis=0, dtype=np.int8) - 1
+    return np.stack([np.abs(near - clip) <= tolerance for near in windows(clip, 1)]).sum(axis=0, dtype=np.int8) - 1
 
 
 def spatial_median(clip: NDArray) -> NDArray:
