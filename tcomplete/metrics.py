@@ -14,6 +14,8 @@ from tcomplete.ops.threads import parallel_map
 SSIM_WINDOW = 11
 """The side of Wang's Gaussian window, of σ 1.5. Smaller pictures have no SSIM."""
 
+STRIP = 256
+
 
 @dataclass(frozen=True)
 class Score:
@@ -94,26 +96,36 @@ def _unit(samples: NDArray, valid: NDArray, data_range: float) -> NDArray:
 
 def _plane_sums(planes: list[NDArray], data_range: float) -> tuple[float, ...]:
     """For one picture, each with its count: squared error, SSIM, and squared error in the gaps. Then the signal."""
-    from skimage.metrics import structural_similarity
-
     valid, gaps = (np.ascontiguousarray(plane) for plane in planes[2:])
     ours, truth = (_unit(plane, valid, data_range) for plane in planes[:2])
-    squares, ssim, windows = np.square(ours - truth, dtype=np.float64), 0.0, 0
-    if min(truth.shape) >= SSIM_WINDOW:
-        # The variances are differences of squares, which float32 cannot hold far from 0.
-        wide = np.float64 if np.abs(truth).max() > 4 else np.float32
+    squares = np.square(ours - truth, dtype=np.float64)
+    ssim, windows = _ssim_sum(ours, truth, valid)
+    counts = int(np.count_nonzero(valid)), int(np.count_nonzero(gaps))
+    return squares.sum(), counts[0], ssim, windows, np.sum(squares * gaps), counts[1], truth.sum(dtype=np.float64)
+
+
+def _ssim_sum(ours: NDArray, truth: NDArray, valid: NDArray) -> tuple[float, int]:
+    """The sum of the SSIM map over its valid pixels, and their count. Strips of rows keep the work in cache."""
+    from skimage.metrics import structural_similarity
+
+    if min(truth.shape) < SSIM_WINDOW:
+        return 0.0, 0
+    # The variances are differences of squares, which float32 cannot hold far from 0.
+    wide = np.float64 if np.abs(truth).max() > 4 else np.float32
+    inner, total = (slice(SSIM_WINDOW // 2, -(SSIM_WINDOW // 2)),) * 2, 0.0
+    for top in range(0, len(truth) - SSIM_WINDOW + 1, STRIP):
+        rows = slice(top, top + STRIP + SSIM_WINDOW - 1)
         _, similarity = structural_similarity(
-            ours.astype(wide, copy=False),
-            truth.astype(wide, copy=False),
+            ours[rows].astype(wide, copy=False),
+            truth[rows].astype(wide, copy=False),
             data_range=1.0,
             gaussian_weights=True,
             sigma=1.5,
             use_sample_covariance=False,
             full=True,
         )
-        inner = (slice(SSIM_WINDOW // 2, -(SSIM_WINDOW // 2)),) * 2
-        ssim, windows = similarity[inner].sum(where=valid[inner], dtype=np.float64), int(valid[inner].sum())
-    return squares.sum(), valid.sum(), ssim, windows, squares[gaps].sum(), gaps.sum(), truth.sum(dtype=np.float64)
+        total += similarity[inner].sum(where=valid[rows][inner], dtype=np.float64)
+    return total, int(np.count_nonzero(valid[inner]))
 
 
 def _along(sums: NDArray, axis: int) -> NDArray:

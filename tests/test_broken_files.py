@@ -17,7 +17,9 @@ CLIPS = ["mkv", "mp4", "mov", "avi", "y4m", "gif", "tiff"]
 
 
 def noise(suffix):
-    return np.random.default_rng(0).integers(0, 256, (8, 24, 32, 3) if suffix in CLIPS else (24, 32, 3), np.uint8)
+    samples = np.random.default_rng(0).integers(0, 256, (8, 24, 32, 3) if suffix in CLIPS else (24, 32, 3), np.uint8)
+    grid = Grid("", (30, 0, 5, 0, -30, 7)) if suffix == "geo.tif" else None
+    return io.Dataset(replace(io.Header.of_array(samples), grid=grid), samples)
 
 
 @pytest.mark.parametrize("suffix", PICTURES + CLIPS)
@@ -32,10 +34,7 @@ def test_any_name_works(restore, hole, suffix, stem):
 @pytest.mark.parametrize("suffix", [*PICTURES, *CLIPS, "geo.tif"])
 @pytest.mark.parametrize("kept", [0.02, 0.5, 0.9])
 def test_a_truncated_file_is_an_error(cli, suffix, kept):
-    dataset = io.Dataset(io.Header.of_array(noise(suffix)), noise(suffix))
-    if suffix == "geo.tif":
-        dataset = io.Dataset(replace(dataset.header, grid=Grid("", (30, 0, 5, 0, -30, 7))), dataset.samples)
-    io.write(path := Path(f"a.{suffix}"), dataset)
+    io.write(path := Path(f"a.{suffix}"), noise(suffix))
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(InputError, match="cannot read a"):
         io.read(path)
@@ -49,6 +48,21 @@ def test_corrupt_samples_are_an_error_where_a_checksum_shows_them(cli, suffix):
     path.write_bytes(data)
     with pytest.raises(InputError, match="cannot read a"):
         io.read(path)
+
+
+@pytest.mark.parametrize("suffix", [*PICTURES, *CLIPS, "geo.tif"])
+@pytest.mark.parametrize("short", [1, 500])
+def test_a_disk_that_fills_at_the_last_moment_leaves_nothing(cli, suffix, short):
+    resource = pytest.importorskip("resource")
+    io.write(whole := Path(f"a.{suffix}"), noise(suffix))
+    before, limits = set(Path().iterdir()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (whole.stat().st_size - short, limits[1]))
+    try:
+        with pytest.raises(InputError, match="cannot write b"):
+            io.write(f"b.{suffix}", noise(suffix))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert set(Path().iterdir()) == before
 
 
 def test_a_header_past_the_limits_is_refused(cli):

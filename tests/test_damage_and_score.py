@@ -39,7 +39,7 @@ def test_noise_has_the_stated_strength():
 
 @pytest.mark.parametrize(("dtype", "peak"), [(np.uint8, 255), (np.uint16, 4095), (np.float64, 1)])
 def test_scores_agree_with_scikit_image(smooth, dtype, peak):
-    clean = smooth(30, 40, 3, dtype=dtype, peak=peak)
+    clean = smooth(300, 20, 3, dtype=dtype, peak=peak)
     noisy = damage(clean, "gaussian:0.05").samples
     ours = score(noisy, clean)
     wang = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}

@@ -94,6 +94,7 @@ def losses(path: Path, header: Header, in_place: bool = True) -> list[str]:
         "exact colours, as Y4M holds no RGB": suffix == ".y4m"
         and "C" in header.axes
         and not (in_place and header.native.get("planar")),
+        "grey as one channel": suffix in (".webp", ".gif") and header.size("CB") == 1,
         "the reduced copies of the picture": header.details.get("reduced copies"),
         "the georeferencing": header.grid and name not in ("tiff", "envi"),
         "the nodata value": header.nodata is not None and name not in ("tiff", "envi", "hdf5"),

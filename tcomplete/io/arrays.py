@@ -4,7 +4,8 @@ import shutil
 import zipfile
 from math import prod
 from pathlib import Path
-from typing import IO
+from types import SimpleNamespace
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -51,7 +52,9 @@ def save(path: Path, dataset: Dataset) -> None:
     samples = np.asarray(dataset.samples, **header.native) if header.format == "arrays" else dataset.samples
     if path.suffix.lower() == ".npy":
         with path.open("wb") as file:
-            np.save(file, samples, allow_pickle=False)
+            # Given a real file, NumPy overlooks a last write that a full disk cut short.
+            writer: Any = SimpleNamespace(write=file.write)
+            npy.write_array(writer, samples, allow_pickle=False)
         return
     member = f"{header.variable if header.bare and header.variable else 'data'}.npy"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

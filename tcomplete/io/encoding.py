@@ -50,7 +50,8 @@ def refusal(header: Header, suffix: str) -> str | None:
     if header.has_alpha and (suffix in (".mp4", ".m4v", ".y4m") or "C" not in header.axes):
         return "an alpha channel"
     if suffix in (".avi", ".y4m"):
-        if _variable_rate(header):
+        # AVI keeps the gaps of dropped frames, on its own clock.
+        if _variable_rate(header) and f".{header.native.get('container')}" != suffix:
             return "a variable frame rate"
         if header.format == "video" and header.orientation != 1:
             return "a rotation"
@@ -175,6 +176,7 @@ def _add_streams(
     stream.height, stream.width = size[::-1] if original and header.orientation > 4 else size
     stream.pix_fmt, stream.thread_type = coding.format, "AUTO"
     fixed = output.format.name in ("avi", "yuv4mpegpipe") or not (original or _variable_rate(header))
+    fixed = fixed and not (source and source.format.name == output.format.name)
     base = 1 / rate if fixed else original.time_base if original else Fraction(1, 1000)
     stream.time_base = stream.codec_context.time_base = base
     for name, value in tags.items():

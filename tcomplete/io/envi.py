@@ -75,8 +75,8 @@ def _fields(text: bytes) -> dict[str, Any]:
     with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         # `spectral` reads only files, and only in the locale's encoding.
         copy = Path(folder, "copy.hdr")
-        copy.write_text(text.decode(errors="replace").lstrip(), errors="replace")
-        return envi.read_envi_header(str(copy))
+        copy.write_text(text.decode(errors="replace").replace("\N{NO-BREAK SPACE}", " ").lstrip(), errors="replace")
+        return {" ".join(key.split()): value for key, value in envi.read_envi_header(str(copy)).items()}
 
 
 def _numbers(fields: dict[str, Any], key: str) -> tuple[float, ...]:

@@ -43,15 +43,26 @@ def load(header: Header) -> Dataset:
     return Dataset(header, samples.T if header.native["matlab"] else samples)
 
 
+def _check_room(path: Path, size: int) -> None:
+    """The HDF5 library crashes when the disk fills, so the room that it may need is tried out first."""
+    block = bytes(1 << 16)
+    with path.open("ab") as file:
+        length = file.tell()
+        file.writelines(block for _ in range(size // len(block) + 2))
+        file.truncate(length)
+
+
 def save(path: Path, dataset: Dataset) -> None:
     header, matlab = dataset.header, path.suffix.lower() == ".mat"
     if header.format != "hdf5" or header.native["matlab"] != matlab:
+        _check_room(path, dataset.samples.nbytes)
         with h5py.File(path, "w") as file:
             item = file.create_dataset((header.bare and header.variable) or "data", data=dataset.samples)
             if header.nodata is not None:
                 item.attrs["_FillValue"] = header.nodata
         return
     shutil.copyfile(header.path, path)
+    _check_room(path, dataset.samples.nbytes)
     with h5py.File(path, "r+") as file:
         item = file[header.variable]
         item[...] = np.ascontiguousarray(dataset.samples.T if matlab else dataset.samples, item.dtype)

@@ -1,5 +1,6 @@
 """JPEG, BMP and WebP, through Pillow."""
 
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -63,4 +64,6 @@ def save(path: Path, dataset: Dataset) -> None:
     metadata = {"icc_profile": photo.icc, "exif": photo.exif, "dpi": photo.dpi}
     kind = {".webp": "WEBP", ".bmp": "BMP"}.get(path.suffix.lower(), "JPEG")
     image = Image.frombytes(mode, stored.shape[1::-1], stored.tobytes())
-    image.save(path, kind, **_OPTIONS[kind], **{key: value for key, value in metadata.items() if value})
+    # Given a file, Pillow overlooks a write that a full disk cut short.
+    image.save(encoded := BytesIO(), kind, **_OPTIONS[kind], **{key: value for key, value in metadata.items() if value})
+    path.write_bytes(encoded.getbuffer())

@@ -1,7 +1,7 @@
 """TIFF pictures, cubes and stacks, through tifffile. A file with georeferencing is handed to `geotiff`."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -64,17 +64,21 @@ def _chosen(file: Any, variable: str | None) -> int | None:
     raise InputError(f"it holds several images that form no one stack; pick one with --variable: {listed}")
 
 
+def _check_complete(pages: Iterable[Any], path: Path) -> None:
+    size = path.stat().st_size
+    for page in pages:
+        if page is None or max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > size:
+            raise ValueError("some of its samples lie past its end, or in another file")
+
+
 def describe(path: Path, variable: str | None) -> Header:
     with _opened(path) as file:
         if _is_geotiff(file, path):
             return module("geotiff").describe(path, variable)
         index = _chosen(file, variable)
         series = file.series[index or 0]
-        page, size = series.keyframe, path.stat().st_size
-        if any(part is None for part in series.pages) or any(
-            max(map(sum, zip(part.dataoffsets, part.databytecounts, strict=True))) > size for part in series.pages
-        ):
-            raise ValueError("some of its samples lie past its end, or in another file")
+        page = series.keyframe
+        _check_complete(series.pages, path)
         stored, shape = (series.axes, series.shape) if index is not None else ("I" + series.axes, series.shape)
         shape = shape if index is not None else (len(file.series), *shape)
         photo, orientation = tifftags.photo_of(page, path)
@@ -180,6 +184,8 @@ def save(path: Path, dataset: Dataset) -> None:
             options = _new_options(header, samples) | tifftags.photo_options(header.photo)
             options["extratags"] += tifftags.placeholders(directories)
             writer.write(samples, **options)
+    with _opened(path) as written:  # NumPy, which writes raw pages, overlooks a last write that a full disk cut short
+        _check_complete(written.pages, path)
     tifftags.append_directories(path, directories)
 
 

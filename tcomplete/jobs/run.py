@@ -15,9 +15,10 @@ from tcomplete.errors import InputError, TcompleteError
 from tcomplete.io import Dataset, Header
 from tcomplete.io.maskfile import mask_dataset
 from tcomplete.io.staging import Staging, check_targets
+from tcomplete.jobs import outputs
 from tcomplete.jobs.config import method_of
 from tcomplete.jobs.job import DAMAGE, Job, Settings
-from tcomplete.jobs.scene import Mask, Scene, describe_all, opaque
+from tcomplete.jobs.scene import Mask, Scene, describe_all
 from tcomplete.metrics import score
 from tcomplete.report import Row
 from tcomplete.solver import RESTORE, Observer
@@ -99,12 +100,12 @@ def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str]
             for data in (np.where(missing, 0, given), restored)
         )
     parts = zip(job.outputs, scene.members, scene.split(restored), scene.split(changed), strict=True)
-    files |= {path: _updated(member, samples, new, settings) for path, member, samples, new in parts}
+    files |= {path: outputs.updated(member, samples, new, settings) for path, member, samples, new in parts}
     if job.sparse_outputs:
-        sparse = np.zeros(given.shape, _sparse_type(headers[0]))
+        sparse = np.zeros(given.shape, outputs.sparse_type(headers[0]))
         np.subtract(given, restored, out=sparse, where=changed, dtype=sparse.dtype)
         for path, header, part in zip(job.sparse_outputs, headers, scene.split(sparse), strict=True):
-            files[path] = _sparse_dataset(part, header, path)
+            files[path] = outputs.sparse_dataset(part, header, path)
     return files
 
 
@@ -113,7 +114,7 @@ def _check_outputs(job: Job, headers: Sequence[Header], note: Callable[[str], No
         for path, header in zip(paths, headers, strict=False):
             io.check_output(path, header, job.overwrite)
     for path, header in zip(job.sparse_outputs, headers, strict=False):
-        io.check_output(path, _sparse_header(header, path), job.overwrite)
+        io.check_output(path, outputs.sparse_header(header, path), job.overwrite)
     check_targets(job.written, job.overwrite)
     for loss in io.losses(job.outputs[0], headers[0], in_place=not job.settings.damage):
         note(loss)
@@ -135,7 +136,7 @@ def _damaged(job: Job, scene: Scene, unknown: Mask) -> tuple[NDArray, Mask, File
     paths = job.outputs if settings.task == DAMAGE else job.damaged_outputs
     for n, member in enumerate(scene.members):
         samples, header = scene.split(damaged.samples)[n], member.header
-        _storable(samples, scene.split(damaged.noisy)[n], header, settings)
+        outputs.make_storable(samples, scene.split(damaged.noisy)[n], header, settings)
         if paths:
             blank = header.nodata if header.nodata is not None else 0
             stored = np.where(scene.split(damaged.missing)[n], samples.dtype.type(blank), samples)
@@ -176,7 +177,7 @@ def _solved(
     restored[inside] = result.restored
     np.copyto(restored, given, where=left_out)
     for member, samples, new in zip(scene.members, scene.split(restored), scene.split(changed), strict=True):
-        _storable(samples, new, member.header, settings)
+        outputs.make_storable(samples, new, member.header, settings)
     return restored, changed
 
 
@@ -186,48 +187,3 @@ def _occupied(left_out: Mask) -> tuple:
         return (...,)
     axes = range(left_out.ndim)
     return np.ix_(*(~left_out.all(tuple(other for other in axes if other != n)) for n in axes))
-
-
-def _storable(samples: NDArray, new: Mask, header: Header, settings: Settings) -> None:
-    """Keep new samples, in place, within the file's depth and off its nodata value."""
-    if header.bits:
-        np.minimum(samples, 2**header.bits - 1, out=samples, where=new)
-    for nodata in {header.nodata, settings.nodata} - {None}:
-        assert nodata is not None
-        with np.errstate(over="ignore"):
-            hit = new & (samples == nodata)
-        if hit.any() and samples.dtype.kind != "b":
-            value, upwards = samples[hit][0], bool((samples > nodata).any()) or nodata <= 0
-            if samples.dtype.kind == "f":
-                samples[hit] = np.nextafter(value, samples.dtype.type(np.inf if upwards else -np.inf))
-            else:
-                samples[hit] = value + 1 if upwards else value - 1
-
-
-def _updated(member: Dataset, samples: NDArray, changed: Mask, settings: Settings) -> Dataset:
-    """The member with its new samples. What was filled is no longer masked, nor transparent if alpha was the mask."""
-    # A trial's result is stored exactly as it was scored, not in the source's palette or YUV planes.
-    dataset = member.holding(samples, None if settings.damage else changed)
-    if member.masked is None and not settings.alpha_mask:
-        return dataset
-    filled = changed.any(-1) if member.axes[-1] in "CB" else changed
-    if member.masked is not None:
-        dataset = replace(dataset, masked=member.masked & ~filled)
-    if member.alpha is not None and settings.alpha_mask:
-        dataset = replace(dataset, alpha=np.where(filled, opaque(member.alpha), member.alpha))
-    return dataset
-
-
-def _sparse_type(header: Header) -> np.dtype:
-    return np.result_type(header.dtype, np.float32)
-
-
-def _sparse_header(header: Header, path: Path) -> Header:
-    """Signed floats, or the data's own type for a picture or video format."""
-    viewable = io.format_of(path) in ("png", "picture", "gif", "video")
-    return header.derived(header.dtype if viewable else _sparse_type(header))
-
-
-def _sparse_dataset(sparse: NDArray, header: Header, path: Path) -> Dataset:
-    header = _sparse_header(header, path)
-    return Dataset(header, sparse if header.dtype == sparse.dtype else np.abs(sparse).astype(header.dtype))
