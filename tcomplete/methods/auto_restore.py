@@ -1,13 +1,134 @@
-from typing import Literal
+from dataclasses import replace
+from math import log10
+from typing import Literal, NamedTuple
 
-from tcomplete.methods.smooth_field import SmoothField
+from tcomplete.methods import find
+from tcomplete.methods._field import clips
+from tcomplete.methods._trial import LARGE, SMALL, Trial
+from tcomplete.methods.blend import FIELD, LOW_RANK, SUBSPACE, Blend
+from tcomplete.methods.tctv import TCTV
 from tcomplete.solver import RESTORE, Method, Problem, option
+from tcomplete.solver.method import SINGLE_PRECISION_TOL
+
+PASSES = {"fast": 0.3, "normal": 1.0, "best": 2.5}
+"""The passes of patch groups, as a multiple of their default."""
+
+PATCH_GAIN = 1.45
+"""Patch groups are expected to cut the squared error of a picture's smooth fill by at least this factor."""
+
+STACKED_LEAD = 4
+"""Video with patch groups can make up this factor in squared error against a stack of dates."""
+
+CLOSE = 1.25
+"""A low-rank model whose squared error is within this factor may add to a blend, or win in a larger window."""
+
+ROUGH = 0.3
+"""Data is not smooth if the smooth models leave this share of its variance unexplained."""
+
+RECOVERED = 1e-7
+"""With only this share unexplained, no further model is tried."""
+
+CLASSIC = ("tucker-als", "cp-als", "tnn", "halrtc", "tr-als")
+"""What is tried on data that may be low-rank and not smooth."""
+
+WHOLE_TABLE = 1 << 20
+"""Up to this many samples, such data is judged whole: low rank shows only in enough rows and columns."""
+
+
+class _Entry(NamedTuple):
+    method: Method
+    error: float
+    """The mean squared error in a trial."""
 
 
 class AutoRestore(Method, name="auto", task=RESTORE):
-    """Choose a model from the data, its axes and its mask."""
+    """Choose or blend models by how well they predict known samples that are hidden from them.
+
+    The hidden samples lie in a window around the damage, and have the damage's shapes. A first look at a small
+    window settles most data; a closer one follows only where a low-rank model shows promise.
+    """
+
+    advice = "The default."
 
     effort: Literal["fast", "normal", "best"] = option("normal", "How much time to trade for quality.")
 
     def resolve(self, problem: Problem) -> Method:
-        return SmoothField(tol=self.tol, max_iter=self.max_iter, reason="neighbouring samples are alike")
+        frames, *_, channels = clips(problem)[1].shape
+        trial = Trial(problem, SMALL if frames == 1 and channels <= 4 else 2 * SMALL)
+        models = [self._scheduled(model.sized(problem)) for model in Blend().arrangements(problem, trial)]
+        if not trial.usable:
+            plain = replace(models[0], weights=(1.0, 0.0, 0.0), refine=0.0 if trial.whole else 1.0)
+            return self._handed_on(plain, "the known samples near the damage are too few or too alike to judge by")
+        model, error = self._first_look(problem, trial, models)
+        chosen: Method = model
+        table = self._may_be_table(problem, trial, error)
+        if table or self.effort == "best" or trial.error(TCTV()) < error * (1 if self.effort == "fast" else CLOSE):
+            if not trial.whole:
+                trial = Trial(problem, WHOLE_TABLE if table and problem.data.size <= WHOLE_TABLE else LARGE)
+            if not trial.usable:
+                return self._handed_on(model, _description(model))
+            entry = _Entry(*model.weighed(trial, [*model.own_parts(problem), LOW_RANK]).refined(trial))
+            chosen = (self._against_classics(trial, entry) if table else entry).method
+        return self._handed_on(chosen, _reason(chosen, model.field, trial))
+
+    def _scheduled(self, model: Blend) -> Blend:
+        return replace(model, passes=max(round(PASSES[self.effort] * (model.passes or 1)), 2))
+
+    def _first_look(self, problem: Problem, trial: Trial, models: list[Blend]) -> tuple[Blend, float]:
+        """The best of the smooth and patch models, and its error. Patch groups are tried only if it matters."""
+        starts = [model.weighed(trial, model.own_parts(problem)) for model in models]
+        errors = [trial.error_of(model.start(trial)) for model in starts]
+        if len(starts) == 2 and not 1 < errors[0] / (errors[1] or 1e-30) < STACKED_LEAD:
+            starts, errors = [starts[errors.index(min(errors))]], [min(errors)]
+        expected = errors[0] / PATCH_GAIN
+        if len(starts) == 1 and starts[0].channels(problem) <= 4 and trial.error(TCTV()) > CLOSE * expected:
+            return replace(starts[0], refine=1.0), expected
+        return min((model.refined(trial) for model in starts), key=lambda entry: entry[1])
+
+    @property
+    def _exact(self) -> bool:
+        return (self.tol or 1) < SINGLE_PRECISION_TOL
+
+    def _may_be_table(self, problem: Problem, trial: Trial, error: float) -> bool:
+        """Whether factorised models are worth a trial. On 8-bit pictures they are not, unless nothing smooth works."""
+        rough, low_rank = error > ROUGH * trial.truth.var(), trial.error(TCTV()) < error
+        if problem.quantum > 1 / 256:
+            return low_rank and (rough or "C" not in problem.axes or self.effort == "best")
+        return rough or low_rank or (not problem.quantum and trial.whole)
+
+    def _against_classics(self, trial: Trial, best: _Entry) -> _Entry:
+        tol = SINGLE_PRECISION_TOL if self._exact and trial.problem.data.size <= LARGE else None
+        for name in CLASSIC if trial.problem.data.ndim > 2 else CLASSIC[:3]:
+            if best.error <= RECOVERED * trial.truth.var() and not isinstance(best.method, Blend):
+                break
+            method = find(RESTORE, name)(tol=tol)
+            best = min(best, _Entry(method, trial.error(method)), key=lambda entry: entry.error)
+        return best
+
+    def _handed_on(self, chosen: Method, reason: str) -> Method:
+        """The choice under its plainest name, with the limits that the user gave."""
+        chosen = chosen.simplest() if isinstance(chosen, Blend) else chosen
+        tol = None if self.tol == self.picture_tol else self.tol
+        max_iter = chosen.max_iter if self.max_iter == Method.max_iter else self.max_iter
+        return replace(chosen, tol=tol, max_iter=max_iter, reason=reason)
+
+
+def _reason(chosen: Method, field: Method, trial: Trial) -> str:
+    hidden = f"{trial.truth.size:,} known samples hidden as a test"
+    if isinstance(chosen, Blend) and chosen.weights and not chosen.weights[LOW_RANK]:
+        return f"{_description(chosen)}; low-rank models of the whole added nothing on {hidden}"
+    if isinstance(chosen, Blend):
+        return f"{_description(chosen)}; this did best on {hidden}"
+    gain = 10 * log10((trial.error(field) + 1e-30) / (trial.error(chosen) + 1e-30))
+    return f"the data is low-rank: on {hidden}, this model beat a smooth fill by {gain:.1f} dB"
+
+
+def _description(model: Blend) -> str:
+    """What a blend makes use of, in words."""
+    assert model.weights
+    smooth = "the frames show one still scene" if model.dates != 1 else "neighbouring samples are alike"
+    grounds = {FIELD: smooth, SUBSPACE: "a few spectra explain the pixels", LOW_RANK: "rows and columns repeat"}
+    found = [words for part, words in grounds.items() if model.weights[part]]
+    if model.refine:
+        found.append("patches recur from frame to frame" if model.time else "patches recur")
+    return ", and ".join([", ".join(found[:-1]), found[-1]]) if len(found) > 1 else found[0]

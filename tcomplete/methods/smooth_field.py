@@ -1,17 +1,12 @@
-from collections.abc import Iterator
-
-import numpy as np
-
-from tcomplete.ops.clips import as_clip
-from tcomplete.solver import RESTORE, Method, Problem, Step
+from tcomplete.methods._field import FieldModel
+from tcomplete.solver import RESTORE
 
 
-class SmoothField(Method, name="smooth-field", task=RESTORE):
-    """Interpolate with a spline whose channels move together."""
+class SmoothField(FieldModel, name="smooth-field", task=RESTORE):
+    """A spline through the known samples, whose channels move together.
 
-    def iterate(self, problem: Problem) -> Iterator[Step]:
-        from tcomplete.ops.field import smooth_fills
+    Minimise tr(Xᵀ (L² + tension·L) X P) over the missing samples, where L is the Laplacian of the pixel grid and P
+    is the inverse covariance of the channels' detail, learned from the fill in four rounds.
+    """
 
-        data, missing = as_clip(problem.data.astype(np.float32), problem.axes), as_clip(problem.missing, problem.axes)
-        for clip in smooth_fills(data, missing):
-            yield Step(clip.reshape(problem.data.shape), 1.0)
+    advice = "The quickest good fill, and the model for large holes and for clouds in a series of dates."

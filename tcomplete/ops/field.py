@@ -12,8 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tcomplete.ops.clips import channels_differ
+
 SURVEYED_PIXELS = 1 << 16
 """The covariance of the channels is estimated from about this many pixels at most."""
+
+STEPS = 40
+"""Steps of conjugate gradients in a round, at most."""
+
+REDUCTION = 1e-4
+"""Conjugate gradients stop when the squared residual has fallen to this share."""
 
 
 def laplacian(shape: tuple[int, ...], pixels: NDArray, weights: tuple[float, ...]) -> sparse.csr_array:
@@ -61,7 +69,7 @@ def conjugate_gradients(
         guess = precondition(side)
         size = float(np.vdot(side, guess))
         first = first or size
-        if size <= max(1e-9 * first, 1e-24):
+        if size <= max(REDUCTION * first, 1e-24):
             break
         direction *= size / before
         direction += guess
@@ -148,13 +156,7 @@ def rough_fill(data: NDArray, counts: NDArray, tension: float, time: float) -> N
 
 
 def smooth_fills(
-    data: NDArray,
-    missing: NDArray,
-    tension: float = 0.3,
-    time: float = 0.0,
-    rounds: int = 4,
-    steps: int = 15,
-    shrink: float = 0.01,
+    data: NDArray, missing: NDArray, tension: float = 0.3, time: float = 0.0, shrink: float = 0.01, rounds: int = 4
 ) -> Iterator[NDArray]:
     """Ever better fills of a float32 clip; the covariance is learned again from each. `time` ties frames together."""
     clip = rough_fill(np.where(missing, 0, data), (~missing).astype(np.float32), tension, time)
@@ -163,10 +165,10 @@ def smooth_fills(
     if not pixels.size:
         return
     bending = Bending(clip.shape[:3], pixels, tension, time)
-    coupled = (missing != missing[..., :1]).any()  # otherwise the covariance cancels out
-    for _ in range(rounds if coupled else 1):
+    coupled = channels_differ(missing)  # otherwise the covariance cancels out
+    for _ in range(rounds if coupled else min(rounds, 1)):
         clip = clip.copy()
-        relax(clip, missing, bending, pixels, channel_precision(clip, shrink) if coupled else None, steps)
+        relax(clip, missing, bending, pixels, channel_precision(clip, shrink) if coupled else None, STEPS)
         yield clip
 
 

@@ -5,6 +5,7 @@ some estimate of the patches, and `Canvas.add`. Samples are float32, and a patch
 """
 
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -54,13 +55,15 @@ def match(
     members: int,
     penalty: NDArray[np.float32] | None = None,
     paths: NDArray[np.int64] | None = None,
+    drift: Callable[[NDArray], NDArray] | None = None,
 ) -> Groups:
     """The patches most like each reference, within `reach` of it. A search window moves inward at an edge.
 
     `guide` is what is compared, with its channels first: (channels, frames, rows, columns). `penalty`, of shape
     (frames, rows, columns), is added to the distance of the patch with that corner. `paths`, of shape (references,
     frames of a patch, 2), shifts each frame of a group's patches by rows and columns, so that they follow motion;
-    the shifted reference must lie inside the clip.
+    the shifted reference must lie inside the clip. `drift` gives such shifts for the search window, from the frames
+    searched, (references, frames).
     """
     shape, count = np.array(guide.shape[1:]), len(corners)
     strides = np.array([shape[1] * shape[2], shape[2], 1])
@@ -71,20 +74,35 @@ def match(
         low[:, 1:] -= paths.min(axis=1)
         high[:, 1:] -= paths.max(axis=1)
     window = np.minimum(2 * np.array(reach), (high - low).min(axis=0)) + 1
-    first = np.clip(corners - reach, low, high - window + 1)
-    steps = np.indices(window).reshape(3, -1).T @ strides
-    origin = first @ strides
+    frames = np.clip(corners[:, :1] - reach[0], 0, high[:, :1] - window[0] + 1) + np.arange(window[0])
+    centres = corners[:, None, 1:] + (0 if drift is None else drift(frames))
+    first = np.clip(centres - reach[1:], low[:, None, 1:], high[:, None, 1:] - window[1:] + 1)
+    rows = ((frames * strides[0] + first @ strides[1:])[..., None] + strides[1] * np.arange(window[1])).reshape(
+        count, -1
+    )
     samples = (pixels[:, None] + shape.prod() * np.arange(len(guide))[:, None]).reshape(count, -1)
-    distances = np.zeros((count, window[0] * window[1], -(-window[2] // LANES) * LANES), np.float32)
-    _compare(guide.reshape(-1), corners @ strides, origin[:, None] + steps[:: window[2]], samples, distances)
-    distances = (distances[..., : window[2]] / np.float32(samples.shape[1])).reshape(count, -1)
+    own, each = corners @ strides, np.arange(count)[:, None]
+    distances = compare(guide, own, rows, samples, window[2])
     if penalty is not None:
-        distances += penalty.take(origin[:, None] + steps)
-    each = np.arange(count)[:, None]
-    distances[each[:, 0], np.ravel_multi_index(tuple((corners - first).T), window)] = -1
-    best = np.argpartition(distances, min(members, steps.size) - 1, axis=1)[:, :members]
+        distances += penalty.take(rows[..., None] + np.arange(window[2]))
+    own_row = np.count_nonzero(rows <= own[:, None], axis=1) - 1
+    distances[each[:, 0], own_row, own - rows[each[:, 0], own_row]] = -1
+    distances = distances.reshape(count, -1)
+    best = np.argpartition(distances, min(members, distances.shape[1]) - 1, axis=1)[:, :members]
     best = best[each, np.argsort(distances[each, best], axis=1)]
-    return Groups(origin[:, None] + steps[best], pixels, np.maximum(distances[each, best], 0))
+    row, column = np.divmod(best, window[2])
+    return Groups(rows[each, row] + column, pixels, np.maximum(distances[each, best], 0))
+
+
+def compare(guide: NDArray[np.float32], corners: NDArray, rows: NDArray, samples: NDArray, width: int) -> NDArray:
+    """Mean squared differences, (references, rows, width), between each reference and its rows of candidates.
+
+    All places are flat indices: `corners` of the references, `rows` of the first candidate in each row, and
+    `samples` from a corner. The last two have one ascending line for each reference.
+    """
+    sums = np.zeros((*rows.shape, -(-width // LANES) * LANES), np.float32)
+    _compare(guide.reshape(-1), corners, rows, samples, sums)
+    return sums[..., :width] / np.float32(samples.shape[1])
 
 
 @kernel

@@ -1,0 +1,64 @@
+"""Judging ways to fill a problem on known samples that they have not seen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcomplete.ops.fill.holdout import like_damage, window
+from tcomplete.solver import Method, Problem, solve
+
+T = TypeVar("T")
+
+SMALL, LARGE = 1 << 16, 1 << 18
+"""Samples in the window of a first look, and of a closer one."""
+
+FEWEST = 8
+"""Fewer hidden samples than this say nothing."""
+
+TIE = 1.01
+"""A squared error must fall by more than this factor to count as lower."""
+
+
+class Trial:
+    """A window of a conventionally ordered problem, with some known samples hidden."""
+
+    def __init__(self, problem: Problem, samples: int = SMALL) -> None:
+        rng = problem.rng()
+        where = window(problem.data, problem.missing, problem.axes.index("H"), samples, rng)
+        data, missing = (np.ascontiguousarray(x[where]) for x in (problem.data, problem.missing))
+        self.whole = data.size == problem.data.size
+        self.hidden = like_damage(missing, rng)
+        self.truth = data[self.hidden].astype(np.float64)
+        self.problem = replace(problem, data=data, missing=missing).hiding(self.hidden)
+        self.usable = self.truth.size >= FEWEST and bool(self.problem.data.any()) and bool(np.ptp(self.truth))
+        self._estimates: dict[Method, NDArray] = {}
+
+    def estimate(self, method: Method) -> NDArray:
+        if method not in self._estimates:
+            self._estimates[method] = solve(method, self.problem).estimate
+        return self._estimates[method]
+
+    def misses(self, estimate: NDArray) -> NDArray:
+        return estimate.reshape(self.hidden.shape)[self.hidden] - self.truth
+
+    def error_of(self, estimate: NDArray) -> float:
+        """The mean squared error on the hidden samples."""
+        return float(np.mean(self.misses(estimate) ** 2))
+
+    def error(self, method: Method) -> float:
+        return self.error_of(self.estimate(method))
+
+    def climb(self, ladder: Sequence[T], start: T, method: Callable[[T], Method]) -> T:
+        """The rung of least error, found by walking from `start` while the error falls."""
+        at = ladder.index(start)
+        for step in (1, -1):
+            while 0 <= at + step < len(ladder):
+                if TIE * self.error(method(ladder[at + step])) >= self.error(method(ladder[at])):
+                    break
+                at += step
+            if ladder[at] != start:
+                break
+        return ladder[at]

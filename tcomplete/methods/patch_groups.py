@@ -1,0 +1,54 @@
+from collections.abc import Iterator
+from functools import partial
+from typing import Self
+
+from numpy.typing import NDArray
+
+from tcomplete.methods._field import FieldModel, clips
+from tcomplete.ops.clips import as_clip, in_stacks, stacked
+from tcomplete.ops.fill import patch_plan
+from tcomplete.solver import RESTORE, Problem, option
+
+
+class PatchGroups(FieldModel, name="patch-groups", task=RESTORE):
+    """Groups of similar patches, each with its own low-rank covariance.
+
+    Start from `smooth-field`. In each pass, gather the patches most like each damaged one, following motion in
+    video. Learn the group's mean and covariance, replace each patch by its mean given its own known samples, and
+    average the overlaps.
+    """
+
+    advice = "Photos, video and volumes: it continues edges and repeats texture."
+
+    passes: int | None = option(None, "Passes over the damage; more when more is lost.", ge=1)
+    size: int | None = option(None, "A patch's width and height in pixels; 7 for a colour photo.", ge=2, le=16)
+    loss: float | None = option(None, "The share of samples lost near the damage. It sets the schedule.", ge=0, le=1)
+    components: bool | None = option(
+        None, "Fill only pixels that lost every channel, in three principal components; for many channels."
+    )
+
+    def sized(self, problem: Problem) -> Self:
+        model = super().sized(problem)
+        if None not in (self.passes, self.size, self.loss, self.components):
+            return model
+        missing = as_clip(problem.missing, problem.axes)
+        missing = missing if self.dates == 1 else stacked(missing[: self.dates])
+        components = patch_plan.wants_components(missing) if self.components is None else self.components
+        lost = np.all(missing, axis=-1)[..., None] if components else missing
+        loss = patch_plan.local_loss(lost) if self.loss is None else self.loss
+        moving, channels = len(missing) > 1, patch_plan.GUIDES if components else missing.shape[-1]
+        size, passes = patch_plan.patch_side(moving, channels, loss), patch_plan.pass_count(moving, channels, loss)
+        return model.with_defaults(components=components, loss=loss, size=size, passes=passes)
+
+    def fills(self, problem: Problem) -> Iterator[NDArray]:
+        for start in FieldModel.fills(self, problem):
+            yield start
+        yield from self.refinements(problem, start)
+
+    def refinements(self, problem: Problem, start: NDArray) -> Iterator[NDArray]:
+        from tcomplete.ops.fill.refinement import component_refinements, refinements
+
+        assert self.size and self.passes and self.loss is not None
+        plan = partial(patch_plan.plan, side=self.size, passes=self.passes, loss=self.loss)
+        refine = partial(component_refinements if self.components else refinements, planner=plan)
+        return in_stacks(refine, start, clips(problem)[1], self.dates or 1)

@@ -1,0 +1,98 @@
+"""The schedule of non-local completion, from the kind of clip and how much of it is lost.
+
+A patch costs the cube of its known samples, and needs a few dozen of them. So heavy loss gets large patches and
+many cheap passes; light loss gets small patches, of which each group fills only a few.
+"""
+
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcomplete.ops.clips import channels_differ
+
+GUIDES = 3
+"""Patches are compared, and whole lost pixels of a cube filled, in this many principal components."""
+
+LIGHT = 0.55
+"""Below this loss, a patch of video is predicted from the frames on both sides."""
+
+WORK = 1.2e5
+"""A group fills as many of its nearest members as keep the squares of their known counts within this."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    size: tuple[int, int, int]
+    stride: tuple[int, int, int]
+    reach: tuple[int, int, int]
+    passes: int
+    members: int = 48
+    falloff: float = 0.0
+    """The last member of a group weighs exp(−falloff) of the first."""
+    ridge: tuple[float, float] = (0.27, 0.05)
+    """The deviation of what a group does not explain, in the first and last pass, as a share of the contrast."""
+    persistence: float = 0.0
+    """The variance, beside that, of a further part that stays the same from frame to frame."""
+    taper: float = 0.004
+    """How fast the trust in a covariance falls with the squared distance between its two pixels."""
+    momentum: float = 0.9
+    """A group has learned from its own patches, so a pass moves them too little; the next starts further on."""
+
+
+def filled_members(known: float) -> int:
+    """How many members a group fills, if a patch has `known` samples."""
+    return max(int(WORK / (known**2 + 1)), 6)
+
+
+def local_loss(missing: NDArray) -> float:
+    """The share that is missing around a typical missing sample."""
+    share = missing.mean(axis=-1, dtype=np.float32)
+    for axis, side in enumerate((5, 16, 16)):
+        starts = np.arange(0, share.shape[axis], side)
+        lengths = np.diff(starts, append=share.shape[axis]).reshape(-1, *[1] * (2 - axis))
+        share = np.add.reduceat(share, starts, axis) / lengths
+    return round(float(np.square(share).sum() / (share.sum() or 1)), 2)
+
+
+def wants_components(missing: NDArray) -> bool:
+    """Whether there are too many channels for whole patches, or so many known that a pixel needs no neighbours."""
+    channels = missing.shape[-1]
+    if channels <= 4:
+        return False
+    known = channels - np.count_nonzero(missing, axis=-1)
+    return bool(
+        channels > 40 or len(missing) > 1 or known.mean() > min(5, channels / 3) or np.isin(known, (0, channels)).all()
+    )
+
+
+def patch_side(moving: bool, channels: int, loss: float) -> int:
+    if channels > 4:
+        return 3 if channels > 16 else 4
+    if not moving:
+        return (9, 8, 7, 6)[channels - 1]
+    return (4 if loss < LIGHT else 5 if loss < 0.75 else 7) + (channels == 1)
+
+
+def pass_count(moving: bool, channels: int, loss: float) -> int:
+    return round(2 + 9 * loss if moving or channels > 4 else 4 + 12 * loss)
+
+
+def plan(missing: NDArray, side: int, passes: int, loss: float) -> Plan:
+    frames, rows, columns, channels = missing.shape
+    depth = min(frames, 3 if loss < LIGHT else 2)
+    size = depth, min(side, (rows + 1) // 2), min(side, (columns + 1) // 2)
+    # Groups that fill many members cover the clip from a grid with gaps, which moves in each pass.
+    roomy = filled_members(prod(size) * channels * (1 - loss)) >= 40
+    spacing = 1.0 if not roomy else 1.45 if frames > 1 or channels > 4 else 1.15
+    stride = min(depth, 2), round(spacing * size[1]), round(spacing * size[2])
+    if frames == 1:
+        still = Plan(size, stride, (0, 23, 23), passes)
+        if loss < LIGHT:
+            return replace(still, members=64, falloff=1.0, ridge=(0.22, 0.06))
+        return still if channels_differ(missing) else replace(still, ridge=(0.4, 0.09))
+    moving = Plan(size, stride, (9, 4, 4), passes)
+    if loss < LIGHT:
+        return replace(moving, members=128, falloff=2.0, ridge=(0.1, 0.05), persistence=30, taper=0.01, momentum=0.7)
+    return moving
