@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.methods._field import FieldModel, clips

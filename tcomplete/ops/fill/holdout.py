@@ -29,7 +29,7 @@ def window(data: NDArray, missing: NDArray, rows: int, samples: int, rng: np.ran
     gaps = np.flatnonzero(flat[::step]) * step
     rims = [flat.argmax(), flat.argmin()]  # one of them lies on the rim of any hole or collar
     places = [*rng.choice(gaps, min(PLACES, gaps.size)), *rims]
-    return max((_around(data.shape, rows, samples, place) for place in places), key=telling)
+    return max((_around(data.shape, rows, samples, int(place)) for place in places), key=telling)
 
 
 def _around(shape: tuple[int, ...], rows: int, samples: int, place: int) -> tuple[slice, ...]:
