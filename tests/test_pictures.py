@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import png
 import pytest
+import scipy.io
+import scipy.sparse
 import tifffile
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
@@ -137,6 +139,7 @@ MASK_MAKERS = {
     "TIFF": lambda hole: tifffile.imwrite("m.tif", hole),
     "floats": lambda hole: np.savez("m.npz", holes=hole * 1.0),
     "lossless WebP of 0 and 1": lambda hole: Image.fromarray(hole.astype(np.uint8)).save("m.webp", lossless=True),
+    "sparse in MATLAB": lambda hole: scipy.io.savemat("m.mat", {"holes": scipy.sparse.csc_array(hole)}),
     "one channel": lambda hole: np.save("m.npy", hole[..., None]),
     "beside data": lambda hole: np.savez("m.npz", data=np.ones((24, 32, 3)), holes=hole),
     "black on a transparent layer": _layer,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.io import loadmat, matlab, savemat, whosmat
+from scipy.sparse import issparse
 
 from tcomplete.errors import InputError
 from tcomplete.io.dataset import Dataset, Header
@@ -43,7 +44,7 @@ def load(header: Header) -> Dataset:
         samples = loadmat(file, variable_names=[header.variable])[header.variable]
     if np.iscomplexobj(samples):
         raise InputError(f"{header.variable} is complex; give real numbers")
-    return Dataset(header, samples)
+    return Dataset(header, samples.toarray() if issparse(samples) else samples)  # a logical mask may be sparse
 
 
 def refusal(header: Header, suffix: str) -> str | None:
