@@ -33,8 +33,8 @@ class Request:
     algorithm: str
     rank: int | tuple[int, ...] | None = option(None, "One number, or one for each mode or link.", ge=1)
     error: float | None = option(None, "The largest relative error allowed.", gt=0, lt=1)
-    tol: float = option(1e-3, "Stop when a sweep lowers the error by less than this share of it.", ge=0, lt=1)
-    max_iter: int = option(200, "The most sweeps.", ge=1)
+    tol: float = option(1e-4, "Stop when a sweep lowers the error by less than this share of it.", ge=0, lt=1)
+    max_iter: int = option(300, "The most sweeps.", ge=1)
     seed: int = option(0, "Of the random part of a start.", ge=0)
 
     @classmethod

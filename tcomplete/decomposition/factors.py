@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from tcomplete.axes import resolve_axes
 from tcomplete.decomposition.formats import FORMATS
 from tcomplete.errors import InputError
+from tcomplete.io.staging import Staging
 
 VERSION = 1
 """Of the file layout. Every later release must still read each earlier version."""
@@ -30,6 +31,8 @@ class Factors:
     axes: str
     error: float
     """‖expand(factors) − data‖ / ‖data‖."""
+    extras: dict[str, NDArray] = field(default_factory=dict, repr=False)
+    """The metadata and the alpha channel of a decomposed file."""
 
     @property
     def ranks(self) -> tuple[int, ...]:
@@ -40,16 +43,12 @@ class Factors:
         """Samples in the data for each number in the factors."""
         return prod(self.shape) / sum(array.size for array in self.arrays.values())
 
-    def save(self, path: str | PathLike) -> None:
-        """Write an .npz file of plain arrays."""
-        header: dict[str, Any] = {
-            "format": self.format,
-            "shape": self.shape,
-            "dtype": self.dtype.str,
-            "axes": self.axes,
-        }
-        with Path(path).open("wb") as file:
-            np.savez(file, version=VERSION, error=self.error, **(header | self.arrays))
+    def save(self, path: str | PathLike, *, overwrite: bool = False) -> None:
+        """Write an .npz file of plain arrays, atomically."""
+        header = {"format": self.format, "shape": self.shape, "dtype": self.dtype.str, "axes": self.axes}
+        stored: dict[str, Any] = {"version": VERSION, **header, "error": self.error, **self.arrays, **self.extras}
+        with Staging(overwrite) as staging, staging.path(Path(path)).open("wb") as file:
+            np.savez(file, **stored)
 
     @classmethod
     def load(cls, path: str | PathLike) -> Self:
@@ -73,4 +72,5 @@ class Factors:
         sound = (a.shape == expected[key] and a.dtype.kind == "f" and np.isfinite(a).all() for key, a in arrays.items())
         if dtype.kind not in "biuf" or not all(sound):
             raise ValueError("the factors do not match the header")
-        return cls(name, arrays, shape, dtype, axes, float(stored["error"]))
+        extras: dict[str, NDArray] = {key: stored[key] for key in ("metadata", "alpha") if key in stored}
+        return cls(name, arrays, shape, dtype, axes, float(stored["error"]), extras)

@@ -1,8 +1,9 @@
 """The algorithms. Each takes a tensor and a `Goal`, and returns blocks in the layout of its module in `ops`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from tcomplete.ops import cp, dense_als, ranks, ring, tubal, tucker
 from tcomplete.ops.backend import norm
 from tcomplete.ops.multilinear import Blocks, Format, padded
 from tcomplete.ops.singular import kept
+
+OVERSAMPLING = 2
 
 HIGHEST_CP_RANK = 1024
 HIGHEST_RING_RANK = 16
@@ -26,23 +29,39 @@ class Goal:
     max_iter: int
     rng: np.random.Generator
 
-    def settle(self, sweeps: Iterator[tuple[Blocks, float]]) -> tuple[Blocks, float]:
-        """Follow the sweeps until the budget is met, or the error has twice fallen by less than `tol` of itself."""
-        losses = [np.inf, np.inf]
+    def settle(self, sweeps: Iterator[tuple[Blocks, float]], window: int = 10) -> tuple[Blocks, float]:
+        """Follow the sweeps until the budget is met, or the last few each lower the error by under `tol` of it."""
+        losses = [np.inf] * window
         for found in islice(sweeps, self.max_iter):
             losses.append(found[1])
-            if losses[-1] <= self.budget or losses[-1] >= losses[-3] * (1 - self.tol) ** 4:
+            if losses[-1] <= self.budget or losses[-1] >= losses[-1 - window] * (1 - self.tol) ** (2 * window):
                 break
         return found
 
 
-def cp_als(x: NDArray, goal: Goal, update: dense_als.Update = dense_als.least_squares) -> Blocks:
+def _als(algebra: Format, x: NDArray, blocks: Blocks, goal: Goal) -> tuple[Blocks, float]:
+    """ALS, mostly on a Tucker core of `x`: a block spans no more directions than one of its slices has entries."""
+    widths = tuple(min(len(block), OVERSAMPLING * block[0].size) for block in blocks)
+    if 3 * prod(widths) < x.size:
+        *bases, (core,) = tucker.hosvd(x, widths, rough=True)
+        outside = max(tucker.energy(x) - tucker.energy(core), 0)
+        small = [np.tensordot(u.T, block, 1) for u, block in zip(bases, blocks, strict=True)]
+        sweeps = dense_als.sweeps(algebra, core, small, dense_als.least_squares)
+        small = goal.settle((found, loss + outside) for found, loss in sweeps)[0]
+        blocks = [np.tensordot(u, block, 1) for u, block in zip(bases, small, strict=True)]
+        goal = replace(goal, max_iter=goal.max_iter // 20 + 1)
+    return goal.settle(dense_als.sweeps(algebra, x, blocks, dense_als.least_squares))
+
+
+def _hals(algebra: Format, x: NDArray, blocks: Blocks, goal: Goal) -> tuple[Blocks, float]:
+    blocks = [np.abs(block) for block in blocks]
+    blocks[0] *= norm(x) / (norm(algebra.full(blocks)) or 1)
+    return goal.settle(dense_als.sweeps(algebra, x, blocks, dense_als.nonnegative))
+
+
+def cp_als(x: NDArray, goal: Goal, solver: Callable[..., tuple[Blocks, float]] = _als) -> Blocks:
     def fit(rank: int, smaller: Blocks | None) -> tuple[Blocks, float]:
-        blocks = _grown(cp, smaller, (rank,), goal) if smaller else cp.start(x, (rank,), goal.rng)
-        if update is dense_als.nonnegative:
-            blocks = [np.abs(a) for a in blocks]
-            blocks[0] *= norm(x) / (norm(cp.full(blocks)) or 1)
-        return goal.settle(dense_als.sweeps(cp, x, blocks, update))
+        return solver(cp, x, _grown(cp, smaller or cp.start(x, (rank,), goal.rng), (rank,), goal), goal)
 
     if goal.rank is not None:
         return fit(ranks.single_rank(x.shape, goal.rank)[0], None)[0]
@@ -50,7 +69,7 @@ def cp_als(x: NDArray, goal: Goal, update: dense_als.Update = dense_als.least_sq
 
 
 def cp_nonnegative(x: NDArray, goal: Goal) -> Blocks:
-    return cp_als(x, goal, dense_als.nonnegative)
+    return cp_als(x, goal, _hals)
 
 
 def hosvd(x: NDArray, goal: Goal) -> Blocks:
@@ -63,7 +82,7 @@ def hooi(x: NDArray, goal: Goal) -> Blocks:
             blocks = tucker.hooi_sweep(x, blocks)
             yield blocks, energy - tucker.energy(blocks[-1])
 
-    return goal.settle(sweeps(hosvd(x, goal), tucker.energy(x)))[0]
+    return goal.settle(sweeps(hosvd(x, goal), tucker.energy(x)), window=1)[0]
 
 
 def t_svd(x: NDArray, goal: Goal) -> Blocks:
@@ -88,8 +107,7 @@ def tr_svd(x: NDArray, goal: Goal) -> Blocks:
 def tr_als(x: NDArray, goal: Goal) -> Blocks:
     def fit(rank: ranks.Rank, smaller: Blocks | None) -> tuple[Blocks, float]:
         listed = ranks.ring_ranks(x.shape, rank)
-        blocks = _grown(ring, smaller or ring.sequential_svd(x, listed, rough=True), listed, goal)
-        return goal.settle(dense_als.sweeps(ring, x, blocks, dense_als.least_squares))
+        return _als(ring, x, _grown(ring, smaller or ring.sequential_svd(x, listed, rough=True), listed, goal), goal)
 
     if goal.rank is not None:
         return fit(goal.rank, None)[0]

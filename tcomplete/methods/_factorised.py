@@ -15,13 +15,13 @@ from tcomplete.ops.multilinear import Blocks, Format, Shape
 from tcomplete.ops.ranks import RECOVERED, Rank
 from tcomplete.solver import Problem, Step, option
 
-RIDGE, LIGHT_RIDGE = 0.7, 0.03
+HEAVIEST_RIDGE = 0.75
 MOST_STARTS = 8
 
 
 class Factorised(Ranked):
     algebra: ClassVar[Format]
-    picture_tol = 3e-3
+    picture_tol = 2e-2
 
     start: int | None = option(
         None, "0 starts from singular vectors and others at random; exact data tries several by default.", ge=0
@@ -42,29 +42,33 @@ class Factorised(Ranked):
         shape = self.shape(problem)
         return sum(map(prod, self.algebra.shapes(shape, self.listed(shape, rank))))
 
-    def attempts(self, start: int) -> list[Self]:
+    def load(self, problem: Problem) -> float:
+        """Unknowns for each known sample."""
+        assert self.rank is not None
+        return self.unknowns(problem, self.rank) / int(np.count_nonzero(~problem.missing))
+
+    def attempts(self, problem: Problem, start: int) -> list[Self]:
         """Settled copies that begin at `start`: the usual one, then any that only suit exact data."""
         return [self.with_defaults(start=start)]
 
     def trial(self, problem: Problem) -> np.ndarray:
-        return Ranked.trial(self.attempts(0)[0], problem)
+        return Ranked.trial(self.attempts(problem, 0)[0], problem)
 
     def resolve(self, problem: Problem) -> Self:
         chosen = super().resolve(problem)
-        return chosen._best_attempt(problem) if chosen.attempts(0)[0] != chosen else chosen
+        return chosen._best_attempt(problem) if chosen.attempts(problem, 0)[0] != chosen else chosen
 
     def _best_attempt(self, problem: Problem) -> Self:
         """Data that may be exact gets several attempts, as one can end in a local minimum.
 
         The first that fits exactly wins, and otherwise the best fit among the usual ones.
         """
-        assert self.rank is not None
-        size, best = problem.data.size, (np.inf, self.attempts(0)[0])
-        if 2 * self.unknowns(problem, self.rank) > np.count_nonzero(~problem.missing):
+        size, best = problem.data.size, (np.inf, self.attempts(problem, 0)[0])
+        if self.load(problem) > 0.5:
             return best[1]  # an exact fit would prove nothing
         starts = min(4 * SMALL // size + 1, MOST_STARTS) if self.exact else int(not problem.quantum and size < SMALL)
         for start in range(starts if self.start is None else 0):
-            for n, attempt in enumerate(self.attempts(start)):
+            for n, attempt in enumerate(self.attempts(problem, start)):
                 estimate = attempt.trial(problem)
                 misfit = norm(problem.reset(estimate) - estimate)
                 if misfit <= 3 * RECOVERED * norm(problem.data):
@@ -96,12 +100,13 @@ class Alternating(Factorised):
     """Minimise ½‖P_Ω(model − T)‖² + ½δ Σ‖block‖², one block at a time."""
 
     ridge: float | None = option(
-        None, "δ in units of the misfit, so that exact data is not biased: 0.7, or 0.03 if that fits exactly.", ge=0
+        None, "δ in units of the misfit, so exact data has no bias; by default √(unknowns/known), 0.75 at most.", ge=0
     )
     max_iter: int = 300
 
-    def attempts(self, start: int) -> list[Self]:
-        ridges = (RIDGE, LIGHT_RIDGE) if self.ridge is None else (self.ridge,)
+    def attempts(self, problem: Problem, start: int) -> list[Self]:
+        usual = round(min(HEAVIEST_RIDGE, self.load(problem) ** 0.5), 3)
+        ridges = (usual, usual / 20) if self.ridge is None else (self.ridge,)
         return [self.with_defaults(start=start, ridge=ridge) for ridge in ridges]
 
     def optimise(self, target: Target, blocks: Blocks) -> Iterator[Fit]:
@@ -125,6 +130,7 @@ class AllAtOnce(Alternating):
 class CPModel(Factorised):
     algebra: ClassVar[Format] = cp
     highest_rank = 128
+    picture_tol = 5e-3
 
     def listed(self, shape: Shape, rank: Rank) -> Shape:
         return ranks.single_rank(shape, rank)

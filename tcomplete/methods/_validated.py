@@ -104,4 +104,4 @@ def unsettled(misfit: float, last: float) -> float:
 
     In a swamp the model barely changes, yet the misfit still falls by a steady share of itself.
     """
-    return min(abs(1 - misfit / last) if last else 0.0, 30 * misfit)
+    return min(10 * abs(1 - misfit / last) if last else 0.0, 100 * misfit)

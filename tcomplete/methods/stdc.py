@@ -40,12 +40,12 @@ class STDC(Validated, name="stdc", task=RESTORE):
     advice = "Photos with most entries missing, or with whole rows or pixels lost, where low rank alone is not enough."
     layout = PLANAR
     from_floor = True
-    trial_iter = 60
+    trial_iter = 40
 
     kappa: float | None = option(None, "κ, the smoothness of the factors: 10^0.2, or 0 if exact data prefers it.", ge=0)
     tau: float = option(0.1, "τ, which sets the first penalty; a larger one favours lower ranks.", gt=0)
     omega: float = option(1.0, "ω, the weight of the core's norm.", gt=0)
-    growth: float = option(1.15, "Factor by which the penalty grows in each iteration.", gt=1)
+    growth: float | None = option(None, "The penalty's growth in each iteration: 1.15, or 1.07 for exact data.", gt=1)
     length: int | None = option(
         None, "Iterations; by default until the penalty has grown 110-fold, or further if exact data gains.", ge=1
     )
@@ -53,12 +53,17 @@ class STDC(Validated, name="stdc", task=RESTORE):
     def variants(self, problem: Problem) -> list[Self]:
         assert self.tol is not None
         # The priors fade as the penalty grows. A picture is best well before they are gone, and exact data only after.
-        short, long = (ceil(log(total, self.growth)) for total in (110, 1 / self.tol))
-        plans = [(0.0, long), (KAPPA, long)] * self.exact + [(KAPPA, short)]
-        return list(dict.fromkeys(self.with_defaults(kappa=kappa, length=length) for kappa, length in plans))
+        slow, fast = self.growth or 1.07, self.growth or 1.15
+        plans = [(0.0, slow, 1 / self.tol), (KAPPA, slow, 1 / self.tol)] * self.exact + [(KAPPA, fast, 110)]
+        return list(
+            dict.fromkeys(
+                self.with_defaults(kappa=kappa, growth=growth, length=ceil(log(rise, growth)))
+                for kappa, growth, rise in plans
+            )
+        )
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
-        assert self.kappa is not None and self.length is not None
+        assert self.kappa is not None and self.growth is not None and self.length is not None
         x = core = problem.data
         if not x.any():
             yield Step(x)

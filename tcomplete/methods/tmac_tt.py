@@ -25,7 +25,7 @@ class TMacTT(Augmented, Ranked, name="tmac-tt", task=RESTORE):
     advice = "Photos and clips with most entries missing, when the ranks can be low."
     highest_rank = 48
     trial_iter = 40
-    picture_tol = 3e-3
+    picture_tol = 5e-3
 
     side: int = 2
     max_iter: int = 1000

@@ -22,7 +22,6 @@ class Tucker(TuckerModel, name="tucker", task=DENOISE):
 
     citation = "Renard, Bourennane and Blanc-Talon, 2008"
     advice = "Cubes with Gaussian noise, fast. It does not single out impulses or stripes."
-    picture_tol = 1e-2
 
     def rungs(self, problem: Problem) -> list[Self]:
         if self.rank is None and not problem.missing.any():

@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 from tcomplete.ops.fitting import Fit, Target
 from tcomplete.ops.multilinear import Blocks, balanced
 
-CG_STEPS = 2
-"""For each block in each sweep. Each solve starts from the last, so more steps save next to no sweeps."""
+MOSTLY_KNOWN = 0.4
+"""From this share of known samples, the preconditioner is so close that a second step for a block gains nothing."""
 
 
 def sweeps(target: Target, blocks: Blocks, ridge: float) -> Iterator[Fit]:
     """Solve for each block in turn. After each sweep, go on along its direction if that lowers the objective."""
     fit, reach = target.fit(balanced(blocks)), 0.3
-    swept = fit.blocks
+    swept, steps = fit.blocks, 1 if target.weights.mean() >= MOSTLY_KNOWN else 2
     for done in count():
         delta, blocks = target.delta(fit, ridge, done), list(fit.blocks)
         for n in range(len(blocks)):
-            blocks[n] = solve_block(target, blocks, n, delta)
+            blocks[n] = solve_block(target, blocks, n, delta, steps)
         last, swept = swept, balanced(blocks)
         fit = target.fit(swept)
         ahead = target.fit([new + reach * (new - old) for new, old in zip(swept, last, strict=True)])
@@ -31,7 +31,7 @@ def sweeps(target: Target, blocks: Blocks, ridge: float) -> Iterator[Fit]:
         yield fit
 
 
-def solve_block(target: Target, blocks: Blocks, n: int, delta: float, steps: int = CG_STEPS) -> NDArray:
+def solve_block(target: Target, blocks: Blocks, n: int, delta: float, steps: int) -> NDArray:
     """Block n's ridge regression by preconditioned conjugate gradients, for all of its slices at once.
 
     The normal equations of a slice with m unknowns would cost m² operations for each sample; a step costs m at most.

@@ -105,14 +105,14 @@ def sequential_svd(
     """
     budget /= x.ndim - 1
     rest: NDArray = x.reshape(len(x), -1)
-    u = leading(rest, ranks and ranks[0] * ranks[1], budget, rough=rough)
+    u = leading(rest, ranks[0] * ranks[1] if ranks else None, budget, rough=rough)
     loop = min(ranks[0], u.shape[1]) if ranks else isqrt(u.shape[1]) if closed else 1
     u = np.pad(u, ((0, 0), (0, -u.shape[1] % loop)))
     cores = [u.reshape(len(u), loop, -1)]
     rest = np.moveaxis(product(u.T, rest).reshape(loop, cores[0].shape[2], -1), 0, -1)
     for k, size in enumerate(x.shape[1:-1], 2):
         rest = rest.reshape(len(rest) * size, -1)
-        u = leading(rest, ranks and ranks[k], budget, rough=rough)
+        u = leading(rest, ranks[k] if ranks else None, budget, rough=rough)
         cores.append(u.reshape(-1, size, u.shape[1]).transpose(1, 0, 2))
         rest = product(u.T, rest)
     return [*cores, rest.reshape(len(rest), -1, loop).transpose(1, 0, 2)]

@@ -28,7 +28,9 @@ def leading(a: NDArray, rank: int | None = None, budget: float = 0.0, *, rough: 
     count = rank or kept(squares, budget)
     lost = squares[count:].sum() if rank else budget
     if not rough and (rank or 0) < len(squares) and lost < TRUSTED * np.finfo(a.dtype).eps * squares.sum():
-        vectors, values, _ = np.linalg.svd(np.linalg.qr(a.T, mode="r").T if wide is a else a, full_matrices=False)
+        vectors, values, _ = np.linalg.svd(
+            np.asarray(np.linalg.qr(a.T, mode="r")).T if wide is a else a, full_matrices=False
+        )
         return vectors[:, : rank or kept(values**2, budget)]
     vectors = np.ascontiguousarray(vectors[:, :count])
     return vectors if wide is a else np.linalg.qr(a @ vectors)[0]

@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from tcomplete.axes import MAX_COLOURS
 from tcomplete.ops.modes import mode_product, unfold
 from tcomplete.ops.multilinear import Blocks, Shape, product
 from tcomplete.ops.singular import leading
@@ -27,13 +28,25 @@ def multiply(x: NDArray, matrices: Sequence[NDArray | None]) -> NDArray:
     given = [(n, m) for n, m in enumerate(matrices) if m is not None]
     for n, matrix in sorted(given, key=lambda item: 1 / item[1].shape[1] - 1 / item[1].shape[0]):
         shape = (*x.shape[:n], len(matrix), *x.shape[n + 1 :])
+        after = prod(shape[n + 1 :])
         if n == 0:
-            x = product(matrix, x.reshape(len(x), -1)).reshape(shape)
-        elif n == x.ndim - 1:
-            x = product(x.reshape(-1, x.shape[n]), matrix.T).reshape(shape)
+            x = product(matrix, x.reshape(len(x), -1))
+        elif after == 1:
+            x = product(x.reshape(-1, x.shape[n]), matrix.T)
+        elif after <= MAX_COLOURS < x.size // matrix.size:  # one wasteful product beats a stack of very narrow ones
+            x = product(x.reshape(-1, x.shape[n] * after), _interleaved(matrix.T, after))
         else:
             x = mode_product(x, matrix, n)
+        x = x.reshape(shape)
     return x
+
+
+def _interleaved(matrix: NDArray, copies: int) -> NDArray:
+    """matrix ⊗ I."""
+    out = np.zeros((len(matrix) * copies, matrix.shape[1] * copies), matrix.dtype)
+    for n in range(copies):
+        out[n::copies, n::copies] = matrix
+    return out
 
 
 def project(x: NDArray, factors: Sequence[NDArray], skip: int | None = None) -> NDArray:
@@ -65,7 +78,7 @@ def hosvd(x: NDArray, ranks: Shape | None = None, budget: float = 0.0, *, rough:
     order = sorted(range(x.ndim), key=lambda n: ranks[n] / x.shape[n] if ranks else x.shape[n])
     for done, n in enumerate(order):
         before = 0.0 if ranks else energy(x)
-        factors[n] = leading(unfold(x, n), ranks and ranks[n], budget / (x.ndim - done), rough=rough)
+        factors[n] = leading(unfold(x, n), ranks[n] if ranks else None, budget / (x.ndim - done), rough=rough)
         x = multiply(x, [None] * n + [factors[n].T])
         if not ranks:  # what one mode leaves unspent goes to the next
             budget = min(budget, max(budget - before + energy(x), budget * (1 - 1 / (x.ndim - done))))
