@@ -36,6 +36,26 @@ class Score:
     ssim_each: list[float | None] = field(default_factory=list, repr=False)
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """The error on known samples that were hidden from the method."""
+
+    psnr: float
+    """In dB. It estimates `Score.psnr_missing`."""
+    rmse: float
+    """In the data's units."""
+    data_range: float
+    samples: int
+    """How many were hidden."""
+    share: float
+    """Their share of the known samples."""
+
+    @classmethod
+    def of(cls, errors: NDArray, share: float, data_range: float) -> "Estimate":
+        rmse = float(np.sqrt(np.mean(errors**2)))
+        return cls(_decibels((rmse / data_range) ** 2), rmse, float(data_range), errors.size, share)
+
+
 def score(
     result: ArrayLike,
     reference: ArrayLike,

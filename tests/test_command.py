@@ -50,7 +50,7 @@ def test_restore_writes_beside_the_input_what_the_api_returns(restore, photo, ho
 
 def test_shortest_restore_is_a_trial_that_says_so(restore, photo):
     assert "--mask" in restore("a.png").err
-    assert names("a.trial") == ["damaged.png", "mask.png", "report.json", "restored.png"]
+    assert names("a.trial") == ["damaged.png", "mask.png", "report.json", "restored.png", "side_by_side.png"]
     (row,) = json.loads(Path("a.trial/report.json").read_text())["results"]
     assert row["missing_share"] == 0.5
     assert row["after"]["psnr"] > row["before"]["psnr"] + 20

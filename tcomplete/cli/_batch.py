@@ -28,7 +28,7 @@ def execute(task: str, as_json: bool, quiet: bool, **flags: Any) -> int:
         request, settings, words = shown
         say(words)  # even under --quiet: the result is not a repair of the user's file
     jobs = plan(request, settings)
-    rows = _run_all(jobs, quiet)
+    rows = run_all(jobs, quiet)
     publish(rows, None if request.report == jobs[0].report else request.report, request.overwrite, as_json, quiet)
     return FAILED if any(row.status == "failed" for row in rows) else 0
 
@@ -47,11 +47,12 @@ def _understood(task: str, flags: dict[str, Any]) -> tuple[Request, Settings]:
     return Request(mask=None if mask in (None, "alpha") else Path(mask), **files), settings
 
 
-def _run_all(jobs: Sequence[Job], quiet: bool) -> list[Row]:
+def run_all(jobs: Sequence[Job], quiet: bool, notes: bool = True) -> list[Row]:
+    """One row for each job, in order. Errors are always told, and the jobs' `notes` if they are wanted."""
     rows = []
     with progress_bar(len(jobs), quiet) as observer:
         for number, job in enumerate(jobs):
-            tell = None if quiet else partial(_tell, job.name)
+            tell = None if quiet or not notes else partial(_tell, job.name)
             rows.append(row := run(job, observer(number, job.name), tell))
             if row.error:
                 say(f"error: {row.error}" if job.name in row.error else f"error: {job.name}: {row.error}")
@@ -98,5 +99,6 @@ _COLUMNS: dict[str, Callable[[Row], str | None]] = {
     "time": lambda row: row.method and f"{row.seconds:.2f} s",
     "PSNR (dB)": partial(_scores, "psnr", 2),
     "SSIM": partial(_scores, "ssim", 4),
+    "hold-out PSNR (dB)": lambda row: f"{row.holdout.psnr:.2f}" if row.holdout else None,
     "output": lambda row: row.output and row.output + (" ..." if len(row.inputs) > 1 else ""),
 }

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from tcomplete.cli import _complete
+
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -28,16 +30,39 @@ def _pairs(context: click.Context, parameter: click.Parameter, values: tuple[str
 
 inputs = click.argument("inputs", nargs=-1, type=PATH, metavar="INPUT...")
 output = click.option("-o", "--output", type=click.Path(readable=False), help="Output file, or a folder.")
-method = click.option("-m", "--method", metavar="NAME", help="See `tcomplete methods`.  [default: auto]")
+method = click.option(
+    "-m", "--method", metavar="NAME", shell_complete=_complete.method, help="See `tcomplete methods`.  [default: auto]"
+)
 set_options = click.option(
-    "--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A method option. Repeatable."
+    "--set",
+    "options",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_pairs,
+    shell_complete=_complete.option,
+    help="A method option. Repeatable.",
 )
 effort = click.option("--effort", type=click.Choice(["fast", "normal", "best"]), help="Short for --set effort=...")
-config = click.option("--config", metavar="FILE", help="A TOML file of settings, or the name of a preset.")
+config = click.option(
+    "--config",
+    metavar="FILE",
+    shell_complete=_complete.config,
+    help="A TOML file of settings, or the name of a preset.",
+)
 damage = click.option(
-    "--damage", multiple=True, metavar="SPEC", help="Damage to apply, such as entries:0.5 or impulse:0.2. Repeatable."
+    "--damage",
+    multiple=True,
+    metavar="SPEC",
+    shell_complete=_complete.damage,
+    help="Damage to apply, such as entries:0.5 or impulse:0.2. Repeatable.",
 )
 seed = click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Seed of all that is random.  [default: 0]")
+holdout = click.option(
+    "--holdout",
+    type=click.FloatRange(0, 0.5, min_open=True),
+    metavar="SHARE",
+    help="Estimate the error by first hiding this share of the known samples, such as 0.05.",
+)
 reference = click.option("--reference", type=PATH, help="Clean file, or folder of them, to score against.")
 data_range = click.option(
     "--data-range", type=click.FloatRange(min=0, min_open=True), metavar="PEAK", help="Range for PSNR and SSIM."
@@ -46,7 +71,7 @@ axes = click.option("--axes", metavar="LETTERS", help="Axes of a bare array, fro
 variable = click.option("--variable", metavar="NAME", help="Which array, TIFF series or video stream of the file.")
 stack = click.option("--stack", is_flag=True, help="Take the inputs as the frames, dates or bands of one tensor.")
 nodata = click.option("--nodata", type=float, metavar="VALUE", help="Samples of this value are missing too.")
-report = click.option("--report", type=PATH, metavar="FILE", help="Write a report: .json or .csv.")
+report = click.option("--report", type=PATH, metavar="FILE", help="Write a report: .html, .json, .csv, .md or .tex.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Print only errors, and JSON if asked.")

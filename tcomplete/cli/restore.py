@@ -9,6 +9,7 @@ from tcomplete.cli import _options
 @_options.inputs
 @_options.output
 @_options.mask
+@_options.holdout
 @_options.solving
 @_options.reading
 @_options.reporting

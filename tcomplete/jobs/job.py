@@ -27,11 +27,12 @@ class Settings:
     nodata: float | None = None
     fill_collar: bool = False
     data_range: float | None = None
+    holdout: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """One tensor's work. Each tuple of files has one entry for each input, or none."""
+    """One tensor's work. Each tuple of files has one entry for each input, or none. With no outputs it only scores."""
 
     settings: Settings
     inputs: tuple[Path, ...]
@@ -45,6 +46,10 @@ class Job:
     mask_outputs: tuple[Path, ...] = ()
     report: Path | None = None
     """A trial's own report."""
+    picture: Path | None = None
+    """A trial's side-by-side PNG."""
+    preview: int = 0
+    """How many pixels of pictures its row may carry to an HTML report."""
     overwrite: bool = False
     error: str | None = None
     """Why planning found that it cannot run."""
@@ -55,5 +60,5 @@ class Job:
 
     @property
     def written(self) -> tuple[Path, ...]:
-        own_report = (self.report,) if self.report else ()
+        own_report = tuple(path for path in (self.report, self.picture) if path)
         return self.outputs + self.sparse_outputs + self.damaged_outputs + self.mask_outputs + own_report

@@ -16,6 +16,7 @@ from tcomplete.io.formats import FORMATS, files_of
 from tcomplete.jobs.inputs import Companions, find_inputs, identity, listed
 from tcomplete.jobs.job import DAMAGE, Job, Settings
 from tcomplete.jobs.scene import Scene, describe_all
+from tcomplete.report.preview import pixel_shares
 from tcomplete.solver import DENOISE, RESTORE
 
 SAMPLE_PHOTO = Path(__file__).parents[1] / "samples" / "astronaut.png"
@@ -36,6 +37,8 @@ class Request:
     save_mask: str | None = None
     report: Path | None = None
     overwrite: bool = False
+    scores_only: bool = False
+    """The jobs write nothing."""
 
 
 def demonstration(request: Request, settings: Settings) -> tuple[Request, Settings, str] | None:
@@ -57,6 +60,12 @@ def demonstration(request: Request, settings: Settings) -> tuple[Request, Settin
     return None
 
 
+def with_previews(jobs: Sequence[Job], reports: Sequence[Path]) -> list[Job]:
+    """The jobs, each with its share of the pictures if one of the reports is a page."""
+    shares = pixel_shares(len(jobs), reports)
+    return [replace(job, preview=pixels) for job, pixels in zip(jobs, shares, strict=True)]
+
+
 def plan(request: Request, settings: Settings) -> list[Job]:
     """One job for each input, or one for a stack. No two outputs share a path, and none is an input."""
     if not request.inputs:
@@ -75,11 +84,12 @@ def plan(request: Request, settings: Settings) -> list[Job]:
         try:
             frames = len(group) if settings.stack else names.frames(group[0]) if len(files) == 1 else 1
             job = replace(job, masks=masks.of(group, frames), references=references.of(group, frames))
-            jobs.append(names.assigned(job))
+            jobs.append(job if request.scores_only else names.assigned(job))
         except InputError as error:
             jobs.append(replace(job, error=str(error)))
-    _check_distinct(jobs, request.report)
-    return jobs
+    reports = [request.report] if request.report else []
+    check_distinct(jobs, reports)
+    return with_previews(jobs, reports)
 
 
 class _Names:
@@ -175,7 +185,8 @@ class _Names:
             return folder / role / _normal(path).parent.relative_to(self._root) / (self._stem(path, True) + suffix)
 
         results, damaged, masks = (tuple(place(role, path) for path in job.inputs) for role in (tag, "damaged", "mask"))
-        return replace(job, outputs=results, damaged_outputs=damaged, mask_outputs=masks, report=folder / "report.json")
+        job = replace(job, report=folder / "report.json", picture=folder / "side_by_side.png")
+        return replace(job, outputs=results, damaged_outputs=damaged, mask_outputs=masks)
 
 
 def _normal(path: Path) -> Path:
@@ -183,12 +194,11 @@ def _normal(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def _check_distinct(jobs: Sequence[Job], report: Path | None) -> None:
+def check_distinct(jobs: Sequence[Job], reports: Sequence[Path]) -> None:
     read = {path for job in jobs for path in (*job.inputs, *job.masks, *job.references)}
     sources = {place for path in read for place in (path.resolve(), identity(path))}
     outputs = [file for job in jobs for path in job.written for file in files_of(path)]
-    if report and report not in [job.report for job in jobs]:
-        outputs.append(report)
+    outputs += [report for report in reports if report not in [job.report for job in jobs]]
     seen: set[Path] = set()
     for path in outputs:
         if (place := path.resolve()) in sources:

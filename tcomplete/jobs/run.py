@@ -21,7 +21,10 @@ from tcomplete.jobs.job import DAMAGE, Job, Settings
 from tcomplete.jobs.scene import Mask, Scene, describe_all
 from tcomplete.metrics import score
 from tcomplete.report import Row
+from tcomplete.report.preview import Shown
+from tcomplete.report.strip import save_side_by_side
 from tcomplete.solver import RESTORE, Observer
+from tcomplete.validation import HoldOut
 
 Files = dict[Path, Dataset]
 
@@ -45,13 +48,15 @@ def run(job: Job, progress: Observer | None = None, say: Callable[[str], None] |
         with Staging(job.overwrite) as staging:
             for path, dataset in files.items():
                 io.save(path, dataset, staging)
-            row.output, row.outputs = str(job.outputs[0]), [str(path) for path in job.written]
+            row.output, row.outputs = next(map(str, job.outputs), None), [str(path) for path in job.written]
             row.total_seconds = time.perf_counter() - start
             if job.report:
                 report.save(job.report, [row], staging)
+            if job.picture:
+                save_side_by_side(job.picture, row, staging)
     except Exception as error:  # whatever stops one job, the rest of a batch goes on
         return replace(row, status="failed", error=_cause(error), output=None, outputs=[])
-    return row
+    return row if job.preview else replace(row, preview=None)
 
 
 def _cause(error: Exception) -> str:
@@ -90,6 +95,12 @@ def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str]
     row.missing_share = int(np.count_nonzero(missing)) / missing.size
     if settings.task == RESTORE or missing.any():
         note(_share_note(row.missing_share, np.count_nonzero(left_out) / left_out.size, settings))
+    if settings.holdout and missing.any():
+        test = HoldOut.of(missing, left_out, scene.axes, settings.holdout, settings.seed)
+        guess, _ = _solved(scene, given, test.missing, left_out, settings, row, progress)
+        row.holdout = test.estimate(guess, given, settings.data_range)
+        if not job.outputs and not job.preview and reference is None:
+            return files
     restored, changed = _solved(scene, given, missing, left_out, settings, row, progress)
     if row.converged is False:
         note(f"{row.method} did not converge in {row.iterations} iterations; --set max_iter=N allows more")
@@ -99,7 +110,10 @@ def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str]
             score(data, reference, missing=gaps, ignore=unscored, axes=scene.axes, data_range=settings.data_range)
             for data in (np.where(missing, 0, given), restored)
         )
-    parts = zip(job.outputs, scene.members, scene.split(restored), scene.split(changed), strict=True)
+    if job.preview or job.picture:
+        shown = Shown(scene.axes, given, restored, missing, left_out, reference, unscored)
+        row.preview = shown.preview(settings.task, headers, job.preview)
+    parts = zip(job.outputs, scene.members, scene.split(restored), scene.split(changed), strict=False)
     files |= {path: outputs.updated(member, samples, new, settings) for path, member, samples, new in parts}
     if job.sparse_outputs:
         sparse = np.zeros(given.shape, outputs.sparse_type(headers[0]))
@@ -116,7 +130,7 @@ def _check_outputs(job: Job, headers: Sequence[Header], note: Callable[[str], No
     for path, header in zip(job.sparse_outputs, headers, strict=False):
         io.check_output(path, outputs.sparse_header(header, path), job.overwrite)
     check_targets(job.written, job.overwrite)
-    for loss in io.losses(job.outputs[0], headers[0], in_place=not job.settings.damage):
+    for loss in io.losses(job.outputs[0], headers[0], in_place=not job.settings.damage) if job.outputs else ():
         note(loss)
 
 
@@ -173,6 +187,7 @@ def _solved(
     )
     row.method, row.reason, row.parameters = result.method, result.reason or None, result.parameters
     row.iterations, row.converged, row.seconds = result.iterations, bool(result.converged), result.seconds
+    row.history = result.history
     restored = given.copy()
     restored[inside] = result.restored
     np.copyto(restored, given, where=left_out)

@@ -1,0 +1,60 @@
+"""Rows in full, as versioned JSON or CSV."""
+
+import csv
+import json
+from collections.abc import Sequence
+from importlib.metadata import version
+from io import StringIO
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from tcomplete.metrics import Estimate, Score
+from tcomplete.report.row import Row
+
+VERSION = 1
+"""Fields may be added under one version, but none is removed or changes its meaning."""
+
+
+def _plain(value: Any) -> Any:
+    """Strict JSON has no infinity or NaN, so those become the text "inf" and "nan"."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Path) or (isinstance(value, float) and not isfinite(value)):
+        return str(value)
+    return value
+
+
+def document(**content: Any) -> str:
+    """JSON under the report's version."""
+    return json.dumps(_plain({"version": VERSION, "tcomplete": version("tcomplete"), **content}), indent=2) + "\n"
+
+
+def as_json(rows: Sequence[Row]) -> str:
+    return document(results=[row.stored() for row in rows])
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict | list | tuple):
+        return json.dumps(_plain(value), ensure_ascii=False)
+    # A spreadsheet would run such text as a formula.
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value
+
+
+def as_csv(rows: Sequence[Row]) -> str:
+    """One line for each row. Scores spread into columns such as `psnr_before` and `psnr_after`."""
+    lines = []
+    for row in rows:
+        line: dict[str, Any] = {"version": VERSION} | row.stored()
+        scores = {when: line.pop(when) or {} for when in ("before", "after")}
+        line |= {f"{name}_{when}": scores[when].get(name) for name in Score.__dataclass_fields__ for when in scores}
+        estimate = line.pop("holdout") or {}
+        line |= {f"{name}_holdout": estimate.get(name) for name in Estimate.__dataclass_fields__}
+        lines.append({key: _cell(value) for key, value in line.items()})
+    text = StringIO()
+    writer = csv.DictWriter(text, list(lines[0]))
+    writer.writeheader()
+    writer.writerows(lines)
+    return text.getvalue()
