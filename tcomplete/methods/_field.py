@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from functools import partial
-from math import prod
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -24,6 +23,12 @@ MOST_CHANNELS = 256
 def clips(problem: Problem) -> tuple[NDArray, NDArray]:
     """The data, in float32, and the mask as clips."""
     return as_clip(problem.data.astype(np.float32, copy=False), problem.axes), as_clip(problem.missing, problem.axes)
+
+
+def tallest_stack(problem: Problem) -> int:
+    """How many frames can be stacked as channels."""
+    frames, *_, channels = as_clip(problem.missing, problem.axes).shape
+    return max(min(frames, MOST_CHANNELS // channels), 1)
 
 
 class FieldModel(Method):
@@ -58,8 +63,7 @@ class FieldModel(Method):
 
     def arrangements(self, problem: Problem, trial: Trial) -> list[Self]:
         """Copies with the field's options settled on held-out samples: one as video, and one stacked if that can be."""
-        shape = as_clip(problem.missing, problem.axes).shape
-        stack = min(shape[0], MOST_CHANNELS // shape[-1])
+        stack = tallest_stack(problem)
         choices = [self.dates] if self.dates else [1, stack] if stack > 1 and trial.usable else [1]
         return [replace(self, dates=dates)._tuned(trial) for dates in choices]
 
@@ -76,11 +80,6 @@ class FieldModel(Method):
 
     def _with(self, name: str, value: Any) -> Self:
         return replace(self, **{name: value})
-
-    def channels(self, problem: Problem) -> int:
-        """How many channels a pixel has once frames are stacked."""
-        rows = problem.axes.index("H")
-        return min(self.dates or 1, prod(problem.data.shape[:rows])) * prod(problem.data.shape[rows + 2 :])
 
     def fills(self, problem: Problem) -> Iterator[NDArray]:
         """Ever better fills, as clips."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.ops.fill.holdout import like_damage, window
+from tcomplete.ops.threads import parallel_map
 from tcomplete.solver import Method, Problem, solve
 
 T = TypeVar("T")
@@ -54,6 +55,7 @@ class Trial:
     def climb(self, ladder: Sequence[T], start: T, method: Callable[[T], Method]) -> T:
         """The rung of least error, found by walking from `start` while the error falls."""
         at = ladder.index(start)
+        parallel_map(self.estimate, map(method, ladder[at : at + 2]))
         for step in (1, -1):
             while 0 <= at + step < len(ladder):
                 if TIE * self.error(method(ladder[at + step])) >= self.error(method(ladder[at])):

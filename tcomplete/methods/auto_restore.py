@@ -55,11 +55,11 @@ class AutoRestore(Method, name="auto", task=RESTORE):
     def resolve(self, problem: Problem) -> Method:
         frames, *_, channels = clips(problem)[1].shape
         trial = Trial(problem, SMALL if frames == 1 and channels <= 4 else 2 * SMALL)
-        models = [self._scheduled(model.sized(problem)) for model in Blend().arrangements(problem, trial)]
+        model = self._arranged(problem, trial)
         if not trial.usable:
-            plain = replace(models[0], weights=(1.0, 0.0, 0.0), refine=0.0 if trial.whole else 1.0)
+            plain = replace(model, weights=(1.0, 0.0, 0.0), refine=0.0 if trial.whole else 1.0)
             return self._handed_on(plain, "the known samples near the damage are too few or too alike to judge by")
-        model, error = self._first_look(problem, trial, models)
+        model, error = self._first_look(problem, trial, model)
         chosen: Method = model
         table = self._may_be_table(problem, trial, error)
         if table or self.effort == "best" or trial.error(TCTV()) < error * (1 if self.effort == "fast" else CLOSE):
@@ -71,19 +71,22 @@ class AutoRestore(Method, name="auto", task=RESTORE):
             chosen = (self._against_classics(trial, entry) if table else entry).method
         return self._handed_on(chosen, _reason(chosen, model.field, trial))
 
-    def _scheduled(self, model: Blend) -> Blend:
+    def _arranged(self, problem: Problem, trial: Trial) -> Blend:
+        """A blend with all but its weights settled. Frames are video unless stacking them is far better."""
+        model, *stacks = Blend().arrangements(problem, trial)
+        for stack in stacks:
+            if trial.error(stack.field) < (error := trial.error(model.field)):
+                model = replace(stack, video=error < STACKED_LEAD * trial.error(stack.field))
+        model = model.sized(problem)
         return replace(model, passes=max(round(PASSES[self.effort] * (model.passes or 1)), 2))
 
-    def _first_look(self, problem: Problem, trial: Trial, models: list[Blend]) -> tuple[Blend, float]:
+    def _first_look(self, problem: Problem, trial: Trial, model: Blend) -> tuple[Blend, float]:
         """The best of the smooth and patch models, and its error. Patch groups are tried only if it matters."""
-        starts = [model.weighed(trial, model.own_parts(problem)) for model in models]
-        errors = [trial.error_of(model.start(trial)) for model in starts]
-        if len(starts) == 2 and not 1 < errors[0] / (errors[1] or 1e-30) < STACKED_LEAD:
-            starts, errors = [starts[errors.index(min(errors))]], [min(errors)]
-        expected = errors[0] / PATCH_GAIN
-        if len(starts) == 1 and starts[0].channels(problem) <= 4 and trial.error(TCTV()) > CLOSE * expected:
-            return replace(starts[0], refine=1.0), expected
-        return min((model.refined(trial) for model in starts), key=lambda entry: entry[1])
+        model = model.weighed(trial, model.own_parts(problem))
+        expected = trial.error_of(model.start(trial)) / PATCH_GAIN
+        if model.dates == 1 and clips(problem)[1].shape[-1] <= 4 and trial.error(TCTV()) > CLOSE * expected:
+            return replace(model, refine=1.0), expected
+        return model.refined(trial)
 
     @property
     def _exact(self) -> bool:
@@ -130,5 +133,5 @@ def _description(model: Blend) -> str:
     grounds = {FIELD: smooth, SUBSPACE: "a few spectra explain the pixels", LOW_RANK: "rows and columns repeat"}
     found = [words for part, words in grounds.items() if model.weights[part]]
     if model.refine:
-        found.append("patches recur from frame to frame" if model.time else "patches recur")
+        found.append("patches recur")
     return ", and ".join([", ".join(found[:-1]), found[-1]]) if len(found) > 1 else found[0]

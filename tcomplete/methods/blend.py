@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 
 from tcomplete.errors import UsageError
 from tcomplete.methods._field import clips
-from tcomplete.methods._trial import LARGE, Trial
+from tcomplete.methods._trial import LARGE, TIE, Trial
 from tcomplete.methods.patch_groups import PatchGroups
 from tcomplete.methods.smooth_field import SmoothField
 from tcomplete.methods.spectral_subspace import SpectralSubspace
 from tcomplete.methods.tctv import TCTV
 from tcomplete.ops.clips import last
+from tcomplete.ops.fill.patch_plan import LIGHT
 from tcomplete.solver import RESTORE, Method, Problem, option, solve
 
 FIELD, SUBSPACE, LOW_RANK = range(3)
@@ -22,6 +23,9 @@ TENTHS = np.array([(10 - b - c, b, c) for b in range(11) for c in range(11 - b)]
 
 PRICE = 1.03
 """A further part must cut the squared error by this factor to be worth its time."""
+
+TELLING = 0.02
+"""If patch groups reach a smaller share of the hidden samples, the trial cannot judge them."""
 
 
 class Blend(PatchGroups, SpectralSubspace, name="blend", task=RESTORE):
@@ -49,9 +53,12 @@ class Blend(PatchGroups, SpectralSubspace, name="blend", task=RESTORE):
 
     def own_parts(self, problem: Problem) -> list[int]:
         """The subspace costs the same however little is lost, and with little lost the field is as good."""
-        missing, across = clips(problem)[1], 3 if self.dates == 1 else (0, 3)
+        missing, stack = clips(problem)[1], self.stack(problem)
+        across = 3 if stack == 1 else (0, 3)
         partly = missing.any(axis=across) & ~missing.all(axis=across)
-        return [FIELD, SUBSPACE] if self.channels(problem) > 4 and partly.mean() > 0.25 else [FIELD]
+        left_to_patches = self.dates == 1 and stack > 1 and (self.loss or 0) < LIGHT
+        useful = stack * missing.shape[-1] > 4 and partly.mean() > 0.25 and not left_to_patches
+        return [FIELD, SUBSPACE] if useful else [FIELD]
 
     def part(self, index: int) -> Method:
         subspace = self.field.recast(SpectralSubspace, rank=self.rank)
@@ -73,9 +80,13 @@ class Blend(PatchGroups, SpectralSubspace, name="blend", task=RESTORE):
         """A copy with the share `refine` that does best in a trial, and its mean squared error."""
         start = self.start(trial).astype(np.float32).reshape(clips(trial.problem)[0].shape)
         before, after = trial.misses(start), trial.misses(last(self.refinements(trial.problem, start), start))
-        shares = np.arange(10, -1, -1) / 10  # a tie goes to the patches: the hidden samples may just not need them
+        if self.components and np.mean(after != before) < TELLING:
+            assert self.weights
+            worth_it = bool(self.loss) and not self.weights[LOW_RANK]
+            return replace(self, refine=float(worth_it)), float(np.mean(before**2))
+        shares = np.arange(11) / 10
         errors = np.array([np.mean((before + share * (after - before)) ** 2) for share in shares])
-        best = int(np.argmax(errors <= 1.005 * errors.min()))
+        best = np.argmin(errors * np.where(shares, PRICE, 1) * np.where(shares % 1, TIE, 1))
         return replace(self, refine=float(shares[best])), float(errors[best])
 
     def simplest(self) -> Method:

@@ -24,16 +24,17 @@ class PatchGroups(FieldModel, name="patch-groups", task=RESTORE):
     passes: int | None = option(None, "Passes over the damage; more when more is lost.", ge=1)
     size: int | None = option(None, "A patch's width and height in pixels; 7 for a colour photo.", ge=2, le=16)
     loss: float | None = option(None, "The share of samples lost near the damage. It sets the schedule.", ge=0, le=1)
+    video: bool | None = option(None, "Follow patches from frame to frame, even where `dates` stacks the frames.")
     components: bool | None = option(
         None, "Fill only pixels that lost every channel, in three principal components; for many channels."
     )
 
     def sized(self, problem: Problem) -> Self:
-        model = super().sized(problem)
+        model = super().sized(problem).with_defaults(video=self.dates == 1)
         if None not in (self.passes, self.size, self.loss, self.components):
             return model
         missing = as_clip(problem.missing, problem.axes)
-        missing = missing if self.dates == 1 else stacked(missing[: self.dates])
+        missing = missing if model.video or self.dates == 1 else stacked(missing[: self.dates])
         components = patch_plan.wants_components(missing) if self.components is None else self.components
         lost = np.all(missing, axis=-1)[..., None] if components else missing
         loss = patch_plan.local_loss(lost) if self.loss is None else self.loss
@@ -52,4 +53,4 @@ class PatchGroups(FieldModel, name="patch-groups", task=RESTORE):
         assert self.size and self.passes and self.loss is not None
         plan = partial(patch_plan.plan, side=self.size, passes=self.passes, loss=self.loss)
         refine = partial(component_refinements if self.components else refinements, planner=plan)
-        return in_stacks(refine, start, clips(problem)[1], self.dates or 1)
+        return in_stacks(refine, start, clips(problem)[1], 1 if self.video else self.dates or 1)

@@ -6,6 +6,7 @@ channels, the fill minimises tr(Xᵀ (L² + tension·L) X P). The work is done o
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from tcomplete.ops.clips import channels_differ
 
 SURVEYED_PIXELS = 1 << 16
 """The covariance of the channels is estimated from about this many pixels at most."""
+
+MOSTLY = 0.35
+"""With this share of the pixels damaged, it is quicker to work on all of them."""
 
 STEPS = 40
 """Steps of conjugate gradients in a round, at most."""
@@ -29,35 +33,70 @@ def laplacian(shape: tuple[int, ...], pixels: NDArray, weights: tuple[float, ...
     columns, values = [pixels], [0.0]
     for axis, weight in enumerate(weights):
         if weight and shape[axis] > 1:
-            stride = int(np.prod(shape[axis + 1 :]))
+            stride = prod(shape[axis + 1 :])
             at = pixels // stride % shape[axis]
             columns += [pixels - stride * (at > 0), pixels + stride * (at < shape[axis] - 1)]
             values += [-weight, -weight]
     values[0] = -sum(values)
     entries = np.tile(np.array(values, np.float32), len(pixels)), np.stack(columns, axis=1).ravel()
-    return sparse.csr_array((*entries, np.arange(len(pixels) + 1) * len(values)), (len(pixels), int(np.prod(shape))))
+    return sparse.csr_array((*entries, np.arange(len(pixels) + 1) * len(values)), (len(pixels), prod(shape)))
 
 
 class Bending:
-    """L² + tension·L, seen from some pixels of a grid."""
+    """L² + tension·L on a whole grid of frames, rows and columns. Arrays are (pixels, channels)."""
 
-    def __init__(self, shape: tuple[int, ...], pixels: NDArray, tension: float, time: float) -> None:
-        weights = (time, 1.0, 1.0)
-        outer = laplacian(shape, pixels, weights)
+    pixels: NDArray | slice = slice(None)
+    """The pixels whose rows it has."""
+
+    def __init__(self, shape: tuple[int, ...], tension: float, time: float) -> None:
+        self._shape, self._tension, self._weights = shape, tension, (time, 1.0, 1.0)
+
+    def _add_laplacian(self, x: NDArray, to: NDArray) -> NDArray:
+        for axis, weight in enumerate(self._weights):
+            if weight and self._shape[axis] > 1:
+                lines, sums = (a.reshape(prod(self._shape[:axis]), self._shape[axis], -1) for a in (x, to))
+                steps = lines[:, 1:] - lines[:, :-1]
+                if weight != 1:
+                    steps *= weight
+                sums[:, 1:] += steps
+                sums[:, :-1] -= steps
+        return to
+
+    def of_all(self, x: NDArray) -> NDArray:
+        """Its rows times `x`, which holds every pixel."""
+        x = np.ascontiguousarray(x)
+        return self._add_laplacian(self._add_laplacian(x, self._tension * x), np.zeros_like(x))
+
+    def of_own(self, x: NDArray) -> NDArray:
+        """The same for an `x` that holds only `pixels`, and is zero elsewhere."""
+        return self.of_all(x)
+
+
+class _LocalBending(Bending):
+    """The rows of a few pixels, as sparse matrices."""
+
+    def __init__(self, shape: tuple[int, ...], tension: float, time: float, pixels: NDArray) -> None:
+        super().__init__(shape, tension, time)
+        outer = laplacian(shape, pixels, self._weights)
         touched = np.zeros(outer.shape[1], bool)
         touched[outer.indices] = True
         near = np.flatnonzero(touched)
-        self._whole = laplacian(shape, near, weights)
+        self.pixels, self._whole = pixels, laplacian(shape, near, self._weights)
         outer.data[:: len(outer.data) // len(pixels)] += tension
         self._outer, self._inner = outer[:, near], self._whole[:, pixels]
 
     def of_all(self, x: NDArray) -> NDArray:
-        """Its rows for those pixels times `x`, which is (all pixels, channels)."""
         return self._outer @ (self._whole @ x)
 
     def of_own(self, x: NDArray) -> NDArray:
-        """The same for an `x` that is zero at all other pixels, and is given without them."""
         return self._outer @ (self._inner @ x)
+
+
+def _bending(shape: tuple[int, ...], pixels: NDArray, tension: float, time: float) -> Bending:
+    """Whichever form is quicker for these damaged pixels."""
+    if len(pixels) > MOSTLY * prod(shape[:3]):
+        return Bending(shape[:3], tension, time)
+    return _LocalBending(shape[:3], tension, time, pixels)
 
 
 def conjugate_gradients(
@@ -99,18 +138,18 @@ def channel_precision(clip: NDArray, shrink: float) -> NDArray:
     return (precision / np.diag(precision).mean()).astype(np.float32)
 
 
-def relax(
-    clip: NDArray, missing: NDArray, bending: Bending, pixels: NDArray, precision: NDArray | None, steps: int
-) -> None:
+def relax(clip: NDArray, missing: NDArray, bending: Bending, precision: NDArray | None, steps: int) -> None:
     """Move the missing samples of `clip`, in place, toward the smoothest fill."""
     flat = clip.reshape(-1, clip.shape[-1])
-    free = missing.reshape(flat.shape)[pixels].astype(np.float32)
+    free = missing.reshape(flat.shape)[bending.pixels].astype(np.float32)
 
     def coupled(x: NDArray) -> NDArray:
-        return free * (x if precision is None else x @ precision)
+        x = x if precision is None else x @ precision
+        x *= free
+        return x
 
-    scale = 1 if precision is None else 1 / np.diag(precision)
-    flat[pixels] -= conjugate_gradients(
+    scale = 1 if precision is None else free / np.diag(precision)
+    flat[bending.pixels] -= conjugate_gradients(
         lambda x: coupled(bending.of_own(x)), lambda r: r * scale, coupled(bending.of_all(flat)), steps
     )
 
@@ -151,7 +190,7 @@ def rough_fill(data: NDArray, counts: NDArray, tension: float, time: float) -> N
     weights = _halved(counts, axes)
     coarse = rough_fill(_halved(data * counts, axes) / np.maximum(weights, 1), weights, 4 * tension, time)
     flat[pixels] = np.where(gaps[pixels], _enlarged(coarse, clip.shape, pixels), flat[pixels])
-    relax(clip, missing, Bending(clip.shape[:3], pixels, tension, time), pixels, None, 10)
+    relax(clip, missing, _bending(clip.shape, pixels, tension, time), None, 10)
     return clip
 
 
@@ -164,11 +203,11 @@ def smooth_fills(
     pixels = np.flatnonzero(missing.any(axis=-1))
     if not pixels.size:
         return
-    bending = Bending(clip.shape[:3], pixels, tension, time)
+    bending = _bending(clip.shape, pixels, tension, time)
     coupled = channels_differ(missing)  # otherwise the covariance cancels out
     for _ in range(rounds if coupled else min(rounds, 1)):
         clip = clip.copy()
-        relax(clip, missing, bending, pixels, channel_precision(clip, shrink) if coupled else None, STEPS)
+        relax(clip, missing, bending, channel_precision(clip, shrink) if coupled else None, STEPS)
         yield clip
 
 

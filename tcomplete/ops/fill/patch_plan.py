@@ -92,7 +92,16 @@ def plan(missing: NDArray, side: int, passes: int, loss: float) -> Plan:
         if loss < LIGHT:
             return replace(still, members=64, falloff=1.0, ridge=(0.22, 0.06))
         return still if channels_differ(missing) else replace(still, ridge=(0.4, 0.09))
-    moving = Plan(size, stride, (9, 4, 4), passes)
+    moving = Plan(size, stride, (9, 3, 4), passes)
     if loss < LIGHT:
-        return replace(moving, members=128, falloff=2.0, ridge=(0.1, 0.05), persistence=30, taper=0.01, momentum=0.7)
+        return replace(
+            moving,
+            reach=(9, 4, 5),
+            members=128,
+            falloff=2.0,
+            ridge=(0.1, 0.05),
+            persistence=30,
+            taper=0.01,
+            momentum=0.7,
+        )
     return moving

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter, maximum_filter
 from tcomplete.ops.field import detail_covariance, smooth_fill
 from tcomplete.ops.fill.motion import Motion
 from tcomplete.ops.fill.patch_plan import GUIDES, Plan, filled_members
-from tcomplete.ops.fill.subsystems import solve_subsystems
+from tcomplete.ops.fill.subsystems import solve_subsystems, sparse_product
 from tcomplete.ops.patches import Canvas, Groups, batches, gather, match, references
 from tcomplete.ops.threads import parallel_map
 
@@ -107,7 +107,8 @@ class _Pass:
         weights /= weights.sum()
         mean = (weights @ patches)[:, None]
         patches -= mean
-        covariance = (patches * weights[:, None]).mT @ patches
+        weighted = patches * np.sqrt(weights)[:, None]
+        covariance = weighted.mT @ weighted
         variance = np.einsum("gii->g", covariance) / len(self.ridge)
         covariance *= self.taper
         covariance += self.ridge
@@ -119,7 +120,8 @@ class _Pass:
         known = gather(self.known, groups)
         share = known.mean(axis=-1, keepdims=True)
         sides = np.ascontiguousarray(patches[:, : known.shape[1]])
-        filled = solve_subsystems(covariance, (known > 0) & (share < 1), sides) @ covariance
+        solutions = solve_subsystems(covariance, (known > 0) & (share < 1), sides)
+        filled = sparse_product(solutions, covariance, typical / len(self.ridge))
         filled += mean
         trust = (share + 0.02) ** 2 * (variance[:, None, None] / self.scale**2 + 0.05) ** -0.4
         self.canvas.add(groups, filled, (1 - known) * (trust * (share > 0)))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.ops.field import conjugate_gradients, laplacian, rough_fill
+from tcomplete.ops.field import Bending, conjugate_gradients, laplacian, rough_fill
 from tcomplete.ops.threads import parallel_map
 
 GROWTH = 3
@@ -54,9 +54,10 @@ class _Subspace:
         self.known = (~missing).reshape(x.shape).astype(np.float32)
         self.samples, self.counts = x * self.known, self.known.sum(axis=0, dtype=np.float64)
         self.chunks = [slice(at, at + CHUNK) for at in range(0, len(x), CHUNK)]
-        self.laplacian, self.tension = laplacian(start.shape[:3], np.arange(len(x)), (time, 1, 1)), tension
-        self.laplacian.sum_duplicates()
-        self.stiffness = self.laplacian.power(2).sum(axis=1) + tension * self.laplacian.diagonal()
+        self.bend = Bending(start.shape[:3], tension, time).of_all
+        rows = laplacian(start.shape[:3], np.arange(len(x)), (time, 1, 1))
+        rows.sum_duplicates()
+        self.stiffness = rows.power(2).sum(axis=1) + tension * rows.diagonal()
         self.mean = x.mean(axis=0, dtype=np.float64).astype(np.float32)
         x = x - self.mean
         self.spectra = np.linalg.eigh(x.T @ x)[1][:, -rank:]
@@ -74,9 +75,6 @@ class _Subspace:
 
     def residual(self) -> NDArray:
         return self.samples - self.known * self.estimate()
-
-    def bend(self, z: NDArray) -> NDArray:
-        return self.laplacian @ (self.laplacian @ z + self.tension * z)
 
     def whiten(self) -> None:
         """Change basis so that the coefficient images are independent under the prior, and equally rough."""

@@ -112,3 +112,32 @@ def _factorise(f: NDArray, size: int) -> None:
         a, solved = i * (i + 1) // 2 * LANES, load(f, side + i * LANES)
         for k in range(0, i * LANES, LANES):
             store(f, side + k, load(f, side + k) - load(f, a + k) * solved)
+
+
+def sparse_product(rows: NDArray, matrices: NDArray, density: float) -> NDArray:
+    """rows @ matrices for each group, where about a share `density` of the rows' entries is not zero."""
+    size = rows.shape[-1]
+    if density > 0.25 or size < 2 * LANES:
+        return rows @ matrices
+    out = np.empty_like(rows)
+    _sparse_product(rows, matrices, np.empty(size + 1, np.uint64), out)
+    return out
+
+
+@kernel
+def _sparse_product(rows: NDArray, matrices: NDArray, places: NDArray, out: NDArray) -> None:
+    groups, members, size = rows.shape
+    for g in range(groups):
+        for m in range(members):
+            count = 0
+            for s in range(size):
+                places[uint64(count)] = s
+                count += rows[g, m, s] != 0
+            for left in range(0, size, 2 * LANES):
+                j = min(left, size - 2 * LANES)
+                a = b = spread(0)
+                for k in range(count):
+                    factor, at = spread(rows[g, m, places[k]]), (g * size + np.int64(places[k])) * size + j
+                    a, b = a + factor * load(matrices, at), b + factor * load(matrices, at + LANES)
+                store(out, (g * members + m) * size + j, a)
+                store(out, (g * members + m) * size + j + LANES, b)
