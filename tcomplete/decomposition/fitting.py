@@ -8,10 +8,11 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.ops import cp, dense_als, ranks, ring, tubal, tucker
+from tcomplete.ops import tubal
+from tcomplete.ops.factors import cp, dense_als, ranks, ring, tucker
 from tcomplete.ops.backend import norm
-from tcomplete.ops.multilinear import Blocks, Format, padded
-from tcomplete.ops.singular import kept
+from tcomplete.ops.factors.multilinear import Blocks, Format, padded
+from tcomplete.ops.factors.singular import kept
 
 OVERSAMPLING = 2
 

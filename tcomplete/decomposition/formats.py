@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from tcomplete.axes import PLANAR, inverse, permutation
 from tcomplete.decomposition import fitting
-from tcomplete.ops import cp, ring, tubal, tucker
-from tcomplete.ops.multilinear import Blocks, Shape
+from tcomplete.ops import tubal
+from tcomplete.ops.factors import cp, ring, tucker
+from tcomplete.ops.factors.multilinear import Blocks, Shape
 
 Arrays = Mapping[str, NDArray]
 

@@ -7,10 +7,10 @@ from typing import ClassVar, Self
 from tcomplete.methods._admm import each
 from tcomplete.methods._snn import Weighted
 from tcomplete.methods._validated import Ranked
-from tcomplete.ops import tucker
+from tcomplete.ops.factors import tucker
 from tcomplete.ops.backend import Array, namespace, norm
 from tcomplete.ops.prox import mode_svt
-from tcomplete.ops.ranks import Rank, mode_ranks
+from tcomplete.ops.factors.ranks import Rank, mode_ranks
 from tcomplete.solver import Method, Problem, Step, option
 
 
@@ -75,7 +75,7 @@ class Bounded(Annealed, Weighted, Ranked):
         "Bounds each mode's rank; by default the most the known samples support. Giving it turns `centre` off.",
         ge=1,
     )
-    shrinkage: float = option(0.6, "The last threshold, in units of the misfit: exact data is not biased.", ge=0)
+    shrinkage: float = option(0.8, "The last threshold, in units of the misfit: exact data is not biased.", ge=0)
 
     def settled(self, problem: Problem, rank: Rank) -> Rank:
         return mode_ranks(problem.data.shape, rank)

@@ -8,11 +8,11 @@ import numpy as np
 
 from tcomplete.methods._ket import Augmented
 from tcomplete.methods._validated import SMALL, Ranked, unsettled
-from tcomplete.ops import als, cp, lbfgs, ranks, ring, tucker
+from tcomplete.ops.factors import als, cp, lbfgs, ranks, ring, tucker
 from tcomplete.ops.backend import norm
-from tcomplete.ops.fitting import Fit, Target
-from tcomplete.ops.multilinear import Blocks, Format, Shape
-from tcomplete.ops.ranks import RECOVERED, Rank
+from tcomplete.ops.factors.fitting import Fit, Target
+from tcomplete.ops.factors.multilinear import Blocks, Format, Shape
+from tcomplete.ops.factors.ranks import RECOVERED, Rank
 from tcomplete.solver import Problem, Step, option
 
 HEAVIEST_RIDGE = 0.75

@@ -6,8 +6,8 @@ from math import prod
 from typing import Self
 
 from tcomplete.methods._validated import Validated
-from tcomplete.ops.ket import Ket
-from tcomplete.ops.multilinear import Shape
+from tcomplete.ops.factors.ket import Ket
+from tcomplete.ops.factors.multilinear import Shape
 from tcomplete.solver import Problem, Step, option
 
 

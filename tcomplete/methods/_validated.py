@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from math import prod
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tcomplete.ops.backend import namespace, norm
-from tcomplete.ops.multilinear import Shape
-from tcomplete.ops.ranks import RECOVERED, Rank, climb, descend, held_out
+from tcomplete.ops.backend import Array, namespace, norm
+from tcomplete.ops.factors.multilinear import Shape
+from tcomplete.ops.factors.ranks import RECOVERED, Rank, climb, descend, held_out
 from tcomplete.solver import Method, Problem, option, solve
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 
@@ -44,14 +45,16 @@ class Validated(Method):
         ladders = [variant.rungs(problem) for variant in self.variants(problem)]
         if sum(map(len, ladders)) == 1:
             return ladders[0][0]
-        hidden = held_out(problem.missing, problem.rng())
-        size = norm(problem.data[hidden])
-        if not size or np.all(hidden | problem.missing):
+        xp, missing = namespace(problem.data), np.from_dlpack(problem.missing, device="cpu")
+        hidden = xp.asarray(held_out(missing, problem.rng()), device=problem.data.device)
+        truth = problem.data[hidden]
+        size = norm(truth)
+        if not size or xp.all(hidden | problem.missing):
             return ladders[0][0]
-        training = replace(problem, data=problem.data.astype(np.float32, copy=False)).hiding(hidden)
+        training = replace(problem, data=xp.astype(problem.data, xp.float32, copy=False)).hiding(hidden)
 
         def error(candidate: Self) -> float:
-            return norm(candidate.trial(training)[hidden] - problem.data[hidden]) / size
+            return norm(candidate.trial(training)[hidden] - truth) / size
 
         winners = []
         for rungs in ladders:
@@ -60,9 +63,9 @@ class Validated(Method):
                 break
         return min(winners, key=lambda winner: winner[0])[1]
 
-    def trial(self, problem: Problem) -> np.ndarray:
+    def trial(self, problem: Problem) -> Array:
         """The estimate of a short run."""
-        longer = min(max(SMALL // problem.data.size, 2), LONGEST) if self.exact else 1
+        longer = min(max(SMALL // prod(problem.data.shape), 2), LONGEST) if self.exact else 1
         brief = replace(self, max_iter=self.trial_iter * longer, tol=max(self.tol or 0, RECOVERED / 10))
         return solve(brief, replace(problem, floor=0.0)).estimate
 

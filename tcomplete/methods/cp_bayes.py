@@ -5,10 +5,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.methods._factorised import CPModel
-from tcomplete.ops import cp
+from tcomplete.ops.factors import cp
 from tcomplete.ops.backend import norm
-from tcomplete.ops.fitting import Fit, Target
-from tcomplete.ops.multilinear import Blocks, balanced
+from tcomplete.ops.factors.fitting import Fit, Target
+from tcomplete.ops.factors.multilinear import Blocks, balanced
 from tcomplete.ops.threads import parallel_map
 from tcomplete.solver import RESTORE, Problem, option
 

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from tcomplete.methods._annealed import Annealed, Threshold, blend
 from tcomplete.methods._snn import Weighted
-from tcomplete.ops.backend import Array, namespace
+from tcomplete.ops.backend import Array, inner
 from tcomplete.ops.prox import mode_svt
 from tcomplete.solver import RESTORE, Problem, Step
 
@@ -18,9 +18,10 @@ class FaLRTC(Annealed, Weighted, name="falrtc", task=RESTORE):
 
     citation = "Liu, Musialski, Wonka and Ye, 2013"
     advice = "As a baseline. `halrtc` reaches the same answer sooner."
+    on_gpu = True
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
-        xp, alphas, width = namespace(problem.data), self.weighted_modes(problem), Threshold(self, problem)
+        alphas, width = self.weighted_modes(problem), Threshold(self, problem)
         shortest = min(problem.data.shape[n] for n in alphas)
         widths = {n: (shortest / problem.data.shape[n]) ** 0.5 for n in alphas}
         y = z = problem.mean_filled()
@@ -32,7 +33,7 @@ class FaLRTC(Annealed, Weighted, name="falrtc", task=RESTORE):
             last, y = y, problem.reset(stepped)
             yield width.after(y, stepped, x)
             descent = y - x
-            uphill = float(xp.sum(descent * (y - last))) < 0
+            uphill = inner(descent, y - last) < 0
             z, total = (y, 0.0) if uphill else (z + b * descent, total + b)
 
 

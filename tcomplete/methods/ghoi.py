@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from math import prod
 
 from tcomplete.methods._annealed import Bounded, Threshold, mean_svt
-from tcomplete.ops import tucker
-from tcomplete.ops.momentum import Momentum
-from tcomplete.ops.singular import polar
+from tcomplete.ops.factors import tucker
+from tcomplete.ops.factors.momentum import Momentum
+from tcomplete.ops.factors.singular import polar
 from tcomplete.solver import RESTORE, Problem, Step
 
 REVIVAL = 0.05
@@ -31,7 +31,7 @@ class GHOI(Bounded, name="ghoi", task=RESTORE):
         *factors, (core,) = tucker.hosvd(momentum.ahead, self.rank, rough=True)
         projected = core
         noise_gain = (prod(self.rank) / max(self.rank) / prod(shape)) ** 0.5 + (max(self.rank) / prod(shape)) ** 0.5
-        threshold = Threshold(self, problem, 2 * self.shrinkage * noise_gain)
+        threshold = Threshold(self, problem, 1.4 * self.shrinkage * noise_gain)
         while True:
             x, steering = momentum.ahead, core + REVIVAL * (projected - core)
             for n in range(len(shape)):

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from tcomplete.methods._annealed import Bounded, Threshold, blend, evenly
 from tcomplete.ops.backend import Array
 from tcomplete.ops.modes import fold, unfold
-from tcomplete.ops.momentum import Momentum
+from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.ops.prox import svt
-from tcomplete.ops.singular import Tracked
+from tcomplete.ops.factors.singular import Tracked
 from tcomplete.solver import RESTORE, Problem, Step
 
 
@@ -20,6 +20,7 @@ class MFTC(Bounded, name="mftc", task=RESTORE):
 
     citation = "Liu and Shang, 2013"
     advice = "Large arrays of modest rank, where a full SVD of each unfolding would dominate the time."
+    on_gpu = True
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
         assert isinstance(self.rank, tuple)

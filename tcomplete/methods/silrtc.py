@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from tcomplete.methods._annealed import Annealed, Threshold, mean_svt
 from tcomplete.methods._snn import Weighted
-from tcomplete.ops.momentum import Momentum
+from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.solver import RESTORE, Problem, Step
 
 
@@ -16,6 +16,7 @@ class SiLRTC(Annealed, Weighted, name="silrtc", task=RESTORE):
 
     citation = "Liu, Musialski, Wonka and Ye, 2013"
     advice = "As a baseline. `halrtc` reaches the same answer sooner."
+    on_gpu = True
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
         alphas = self.weighted_modes(problem)

@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 from tcomplete.methods._annealed import Annealed, Threshold, blend
 from tcomplete.methods._ket import Augmented, cuts
-from tcomplete.ops.momentum import Momentum
+from tcomplete.ops.backend import Array, namespace
+from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.ops.prox import svt
-from tcomplete.ops.ring import cut_unfolding
+from tcomplete.ops.factors.ring import cut_unfolding
 from tcomplete.solver import RESTORE, Problem, Step
 
 
@@ -19,18 +20,20 @@ class SiLRTCTT(Annealed, Augmented, name="silrtc-tt", task=RESTORE):
 
     citation = "Bengua, Phien, Tuan and Do, 2017"
     advice = "Arrays of high order when no rank is known: the model is convex."
+    on_gpu = True
     trial_iter = 30
 
     side: int = 2
 
     def iterate_tensor(self, problem: Problem) -> Iterator[Step]:
-        shape = problem.data.shape
+        xp, shape = namespace(problem.data), tuple(problem.data.shape)
         threshold, momentum = Threshold(self, problem), Momentum(problem.mean_filled())
+
+        def shrunk(k: int) -> Array:
+            return xp.reshape(svt(cut_unfolding(momentum.ahead, k), threshold.value), shape)
+
         while True:
-            start = momentum.ahead
-            model = blend(
-                lambda k: svt(cut_unfolding(momentum.ahead, k), threshold.value).reshape(shape), cuts(shape), start
-            )
+            model = blend(shrunk, cuts(shape), problem.data)
             x = problem.reset(model)
-            yield threshold.after(x, model, start)
+            yield threshold.after(x, model, momentum.ahead)
             momentum.push(x)

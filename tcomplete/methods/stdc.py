@@ -10,11 +10,11 @@ from tcomplete.axes import MAX_COLOURS, PLANAR
 from tcomplete.methods._validated import Validated
 from tcomplete.ops.backend import norm
 from tcomplete.ops.modes import unfold
-from tcomplete.ops.multilinear import product
+from tcomplete.ops.factors.multilinear import product
 from tcomplete.ops.prox import eigh, svt
-from tcomplete.ops.singular import spectral_norm
+from tcomplete.ops.factors.singular import spectral_norm
 from tcomplete.ops.threads import parallel_map
-from tcomplete.ops.tucker import multiply
+from tcomplete.ops.factors.tucker import multiply
 from tcomplete.solver import RESTORE, Problem, Step, option
 
 KAPPA = 10**0.2
@@ -32,8 +32,8 @@ class STDC(Validated, name="stdc", task=RESTORE):
     Minimise Σₙ ‖Uₙ‖* + Σₙ βₙ tr(UₙᵀLₙUₙ) + γ‖Z‖² with X = Z ×₁ U₁ … ×_N U_N and X = T on the known samples. The factors
     are square, and Lₙ is the Laplacian of a chain that joins neighbouring indices. An augmented Lagrangian method
     takes one proximal gradient step on each factor, and then solves for the core. An axis of at most 4 entries has
-    no factor. The authors' script for photos is `omega=0.1`, `growth=1.1`. The model is biased by design: its fixed
-    schedule leaves exactly low-rank data with a relative error of up to 1e-2.
+    no factor. The authors' script for photos is `omega=0.1`, `growth=1.1`, `length=50`. The model is biased by design: its fixed
+    schedule leaves exactly low-rank data with a relative error of up to about 1e-2.
     """
 
     citation = "Chen, Hsu and Liao, 2014"
@@ -44,17 +44,17 @@ class STDC(Validated, name="stdc", task=RESTORE):
 
     kappa: float | None = option(None, "κ, the smoothness of the factors: 10^0.2, or 0 if exact data prefers it.", ge=0)
     tau: float = option(0.1, "τ, which sets the first penalty; a larger one favours lower ranks.", gt=0)
-    omega: float = option(1.0, "ω, the weight of the core's norm.", gt=0)
+    omega: float = option(2.0, "ω, the weight of the core's norm.", gt=0)
     growth: float | None = option(None, "The penalty's growth in each iteration: 1.15, or 1.07 for exact data.", gt=1)
     length: int | None = option(
-        None, "Iterations; by default until the penalty has grown 110-fold, or further if exact data gains.", ge=1
+        None, "Iterations; by default until the penalty has grown 50-fold, or further if exact data gains.", ge=1
     )
 
     def variants(self, problem: Problem) -> list[Self]:
         assert self.tol is not None
         # The priors fade as the penalty grows. A picture is best well before they are gone, and exact data only after.
         slow, fast = self.growth or 1.07, self.growth or 1.15
-        plans = [(0.0, slow, 1 / self.tol), (KAPPA, slow, 1 / self.tol)] * self.exact + [(KAPPA, fast, 110)]
+        plans = [(0.0, slow, 1 / self.tol), (KAPPA, slow, 1 / self.tol)] * self.exact + [(KAPPA, fast, 50)]
         return list(
             dict.fromkeys(
                 self.with_defaults(kappa=kappa, growth=growth, length=ceil(log(rise, growth)))

@@ -4,11 +4,11 @@ from math import prod
 from tcomplete.methods._annealed import blend
 from tcomplete.methods._ket import Augmented, cuts
 from tcomplete.methods._validated import Ranked, unsettled
-from tcomplete.ops import ring
+from tcomplete.ops.factors import ring
 from tcomplete.ops.backend import Array, norm
-from tcomplete.ops.momentum import Momentum
-from tcomplete.ops.ranks import Rank, train_ranks
-from tcomplete.ops.singular import Tracked
+from tcomplete.ops.factors.momentum import Momentum
+from tcomplete.ops.factors.ranks import Rank, train_ranks
+from tcomplete.ops.factors.singular import Tracked
 from tcomplete.solver import RESTORE, Problem, Step
 
 

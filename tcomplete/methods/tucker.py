@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 
 from tcomplete.methods._factorised import TuckerModel
-from tcomplete.ops.fitting import Fit, Target
-from tcomplete.ops.multilinear import Blocks
-from tcomplete.ops.noise_rank import ranks_above_noise
-from tcomplete.ops.tucker import hooi_sweep
+from tcomplete.ops.factors.fitting import Fit, Target
+from tcomplete.ops.factors.multilinear import Blocks
+from tcomplete.ops.factors.noise_rank import ranks_above_noise
+from tcomplete.ops.factors.tucker import hooi_sweep
 from tcomplete.solver import DENOISE, Problem
 
 

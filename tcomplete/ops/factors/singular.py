@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.ops.backend import Array, namespace, norm
-from tcomplete.ops.multilinear import product
+from tcomplete.ops.factors.multilinear import product
 from tcomplete.ops.prox import eigh
 
 TRUSTED = 100

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.ops.backend import norm
-from tcomplete.ops.multilinear import Blocks, Eigenbasis, Format
+from tcomplete.ops.factors.multilinear import Blocks, Eigenbasis, Format
 from tcomplete.ops.threads import entrywise
 
 RAMP = 5

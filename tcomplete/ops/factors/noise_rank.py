@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from tcomplete.axes import MAX_COLOURS
 from tcomplete.ops.modes import mode_product, unfold
-from tcomplete.ops.multilinear import Shape, product
-from tcomplete.ops.singular import leading
+from tcomplete.ops.factors.multilinear import Shape, product
+from tcomplete.ops.factors.singular import leading
 
 
 def _singular_values(a: NDArray) -> NDArray:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.ops.backend import norm
-from tcomplete.ops.multilinear import Blocks, Format, balanced
+from tcomplete.ops.factors.multilinear import Blocks, Format, balanced
 
 Update = Callable[[NDArray, NDArray, NDArray], NDArray]
 """(rows, pull, gram) to rows that lower ½⟨rows·gram, rows⟩ − ⟨pull, rows⟩."""

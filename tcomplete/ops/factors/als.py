@@ -6,8 +6,8 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.ops.fitting import Fit, Target
-from tcomplete.ops.multilinear import Blocks, balanced
+from tcomplete.ops.factors.fitting import Fit, Target
+from tcomplete.ops.factors.multilinear import Blocks, balanced
 
 MOSTLY_KNOWN = 0.4
 """From this share of known samples, the preconditioner is so close that a second step for a block gains nothing."""

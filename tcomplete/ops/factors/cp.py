@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.ops.modes import unfold
-from tcomplete.ops.multilinear import Blocks, Shape, halves, padded, product
-from tcomplete.ops.singular import leading
+from tcomplete.ops.factors.multilinear import Blocks, Shape, halves, padded, product
+from tcomplete.ops.factors.singular import leading
 
 
 def shapes(shape: Shape, ranks: Shape) -> list[Shape]:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.errors import UsageError
-from tcomplete.ops import ring, tucker
-from tcomplete.ops.multilinear import Shape
+from tcomplete.ops.factors import ring, tucker
+from tcomplete.ops.factors.multilinear import Shape
 
 Rank = int | tuple[int, ...]
 

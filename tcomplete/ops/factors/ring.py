@@ -11,8 +11,9 @@ from math import isqrt, prod
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.ops.multilinear import Blocks, Shape, halves, padded, product
-from tcomplete.ops.singular import leading
+from tcomplete.ops.backend import Array, namespace
+from tcomplete.ops.factors.multilinear import Blocks, Shape, halves, padded, product
+from tcomplete.ops.factors.singular import leading
 
 
 def train_ranks(shape: Shape, inner: Shape) -> Shape:
@@ -29,9 +30,9 @@ def shapes(shape: Shape, ranks: Shape) -> list[Shape]:
     return list(zip(shape, ranks, (*ranks[1:], ranks[0]), strict=True))
 
 
-def cut_unfolding(x: NDArray, k: int) -> NDArray:
+def cut_unfolding(x: Array, k: int) -> Array:
     """X₍₁:ₖ₎, the matrix with the first k modes as rows."""
-    return x.reshape(prod(x.shape[:k]), -1)
+    return namespace(x).reshape(x, (prod(x.shape[:k]), -1))
 
 
 def _merged(cores: Blocks) -> NDArray:

@@ -6,9 +6,10 @@ from itertools import combinations_with_replacement
 from math import log, prod
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tcomplete.ops.multilinear import Shape
+from tcomplete.axes import inverse
+from tcomplete.ops.backend import Array, namespace
+from tcomplete.ops.factors.multilinear import Shape
 
 
 @cache
@@ -42,22 +43,26 @@ class Ket:
     def shape(self) -> Shape:
         return self._around(*(a * b for a, b in zip(*self._grid, strict=True)))
 
-    def _order(self) -> list[int]:
+    def _order(self) -> Shape:
         """The transposition that pairs each row digit with the column digit of the same scale."""
         levels = len(self._grid[0])
         pairs = [self.at + level + half for level in range(levels) for half in (0, levels)]
-        return [*range(self.at), *pairs, *range(self.at + 2 * levels, len(self.source) + 2 * levels - 2)]
+        return (*range(self.at), *pairs, *range(self.at + 2 * levels, len(self.source) + 2 * levels - 2))
 
-    def fold(self, x: NDArray, fill: float) -> NDArray:
+    def _picture(self) -> tuple[slice, ...]:
+        return tuple(map(slice, self.source))
+
+    def fold(self, x: Array, fill: float) -> Array:
         """The augmented tensor. A size that has no small factors is padded with `fill`."""
-        rows, columns = self._grid
-        grown = np.full(self._around(prod(rows), prod(columns)), fill, x.dtype)
-        grown[tuple(map(slice, self.source))] = x
-        return grown.reshape(self._around(*rows, *columns)).transpose(self._order()).reshape(self.shape)
+        xp, (rows, columns) = namespace(x), self._grid
+        grown = xp.full(self._around(prod(rows), prod(columns)), fill, dtype=x.dtype, device=x.device)
+        grown[self._picture()] = x
+        digits = xp.reshape(grown, self._around(*rows, *columns))
+        return xp.reshape(xp.permute_dims(digits, self._order()), self.shape)
 
-    def unfold(self, x: NDArray) -> NDArray:
+    def unfold(self, x: Array) -> Array:
         """The inverse of `fold`."""
-        rows, columns = self._grid
-        digits = x.reshape(self._around(*(digit for pair in zip(rows, columns, strict=True) for digit in pair)))
-        grown = digits.transpose(np.argsort(self._order())).reshape(self._around(prod(rows), prod(columns)))
-        return np.ascontiguousarray(grown[tuple(map(slice, self.source))])
+        xp, (rows, columns) = namespace(x), self._grid
+        digits = xp.reshape(x, self._around(*(digit for pair in zip(rows, columns, strict=True) for digit in pair)))
+        grown = xp.reshape(xp.permute_dims(digits, inverse(self._order())), self._around(prod(rows), prod(columns)))
+        return xp.asarray(grown[self._picture()], copy=True)
