@@ -13,8 +13,8 @@ from tcomplete.decomposition.factors import Factors
 from tcomplete.decomposition.fitting import Goal
 from tcomplete.decomposition.formats import FORMATS
 from tcomplete.errors import InputError, UsageError, unknown
-from tcomplete.ops.threads import entrywise, single_blas
 from tcomplete.ops.factors.tucker import energy
+from tcomplete.ops.threads import entrywise, single_blas
 from tcomplete.scale import Scale
 from tcomplete.solver.options import option, options_of
 

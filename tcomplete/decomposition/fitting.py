@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.ops import tubal
-from tcomplete.ops.factors import cp, dense_als, ranks, ring, tucker
 from tcomplete.ops.backend import norm
+from tcomplete.ops.factors import cp, dense_als, ranks, ring, tucker
 from tcomplete.ops.factors.multilinear import Blocks, Format, padded
 from tcomplete.ops.factors.singular import kept
 
 OVERSAMPLING = 2
+
+RESTARTED_SAMPLES, MOST_RESTARTS = 1 << 17, 5
+"""A small ring often ends in a poor local minimum, so it gets random restarts worth this many samples in all."""
 
 HIGHEST_CP_RANK = 1024
 HIGHEST_RING_RANK = 16
@@ -111,7 +114,12 @@ def tr_als(x: NDArray, goal: Goal) -> Blocks:
         return _als(ring, x, _grown(ring, smaller or ring.sequential_svd(x, listed, rough=True), listed, goal), goal)
 
     if goal.rank is not None:
-        return fit(goal.rank, None)[0]
+        best, shapes = fit(goal.rank, None), ring.shapes(x.shape, ranks.ring_ranks(x.shape, goal.rank))
+        for _ in range(min(RESTARTED_SAMPLES // x.size, MOST_RESTARTS)):
+            if best[1] > np.finfo(x.dtype).eps * tucker.energy(x):
+                other = fit(goal.rank, [goal.rng.standard_normal(shape).astype(x.dtype) for shape in shapes])
+                best = min(best, other, key=lambda found: found[1])
+        return best[0]
     direct = tr_svd(x, goal)  # always meets the budget, but often with more numbers
     highest = int((sum(core.size for core in direct) / sum(x.shape)) ** 0.5)
     blocks, loss = _lowest_rank(fit, goal.budget, min(max(highest, 1), HIGHEST_RING_RANK))

@@ -7,10 +7,10 @@ from typing import ClassVar, Self
 from tcomplete.methods._admm import each
 from tcomplete.methods._snn import Weighted
 from tcomplete.methods._validated import Ranked
-from tcomplete.ops.factors import tucker
 from tcomplete.ops.backend import Array, namespace, norm
-from tcomplete.ops.prox import mode_svt
+from tcomplete.ops.factors import tucker
 from tcomplete.ops.factors.ranks import Rank, mode_ranks
+from tcomplete.ops.prox import mode_svt
 from tcomplete.solver import Method, Problem, Step, option
 
 

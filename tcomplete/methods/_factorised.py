@@ -8,8 +8,8 @@ import numpy as np
 
 from tcomplete.methods._ket import Augmented
 from tcomplete.methods._validated import SMALL, Ranked, unsettled
-from tcomplete.ops.factors import als, cp, lbfgs, ranks, ring, tucker
 from tcomplete.ops.backend import norm
+from tcomplete.ops.factors import als, cp, lbfgs, ranks, ring, tucker
 from tcomplete.ops.factors.fitting import Fit, Target
 from tcomplete.ops.factors.multilinear import Blocks, Format, Shape
 from tcomplete.ops.factors.ranks import RECOVERED, Rank

@@ -9,13 +9,15 @@ import numpy as np
 
 from tcomplete.ops.backend import Array, namespace, norm
 from tcomplete.ops.factors.multilinear import Shape
-from tcomplete.ops.factors.ranks import RECOVERED, Rank, climb, descend, held_out
+from tcomplete.ops.factors.ranks import RECOVERED, Rank, climb, descend, held_out, survey
 from tcomplete.solver import Method, Problem, option, solve
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 
 SMALL = 1 << 18
-"""Exact data with fewer samples than this gets longer trials, up to `LONGEST` times."""
+"""Data with fewer samples than this is searched more thoroughly."""
+
 LONGEST = 8
+"""Trials on small exact data are up to this many times longer."""
 
 
 class Validated(Method):
@@ -56,9 +58,9 @@ class Validated(Method):
         def error(candidate: Self) -> float:
             return norm(candidate.trial(training)[hidden] - truth) / size
 
-        winners = []
+        search, winners = climb if self.exact else survey if prod(missing.shape) <= SMALL else descend, []
         for rungs in ladders:
-            winners.append((climb if self.exact else descend)(rungs, error))
+            winners.append(search(rungs, error))
             if winners[-1][0] <= RECOVERED:
                 break
         return min(winners, key=lambda winner: winner[0])[1]

@@ -5,8 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.methods._factorised import CPModel
-from tcomplete.ops.factors import cp
 from tcomplete.ops.backend import norm
+from tcomplete.ops.factors import cp
 from tcomplete.ops.factors.fitting import Fit, Target
 from tcomplete.ops.factors.multilinear import Blocks, balanced
 from tcomplete.ops.threads import parallel_map

@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from tcomplete.methods._annealed import Bounded, Threshold, blend, evenly
 from tcomplete.ops.backend import Array
-from tcomplete.ops.modes import fold, unfold
 from tcomplete.ops.factors.momentum import Momentum
-from tcomplete.ops.prox import svt
 from tcomplete.ops.factors.singular import Tracked
+from tcomplete.ops.modes import fold, unfold
+from tcomplete.ops.prox import svt
 from tcomplete.solver import RESTORE, Problem, Step
 
 

@@ -4,8 +4,8 @@ from tcomplete.methods._annealed import Annealed, Threshold, blend
 from tcomplete.methods._ket import Augmented, cuts
 from tcomplete.ops.backend import Array, namespace
 from tcomplete.ops.factors.momentum import Momentum
-from tcomplete.ops.prox import svt
 from tcomplete.ops.factors.ring import cut_unfolding
+from tcomplete.ops.prox import svt
 from tcomplete.solver import RESTORE, Problem, Step
 
 
@@ -21,7 +21,7 @@ class SiLRTCTT(Annealed, Augmented, name="silrtc-tt", task=RESTORE):
     citation = "Bengua, Phien, Tuan and Do, 2017"
     advice = "Arrays of high order when no rank is known: the model is convex."
     on_gpu = True
-    trial_iter = 30
+    trial_iter = 15
 
     side: int = 2
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from tcomplete.axes import MAX_COLOURS, PLANAR
 from tcomplete.methods._validated import Validated
 from tcomplete.ops.backend import norm
-from tcomplete.ops.modes import unfold
 from tcomplete.ops.factors.multilinear import product
-from tcomplete.ops.prox import eigh, svt
 from tcomplete.ops.factors.singular import spectral_norm
-from tcomplete.ops.threads import parallel_map
 from tcomplete.ops.factors.tucker import multiply
+from tcomplete.ops.modes import unfold
+from tcomplete.ops.prox import eigh, svt
+from tcomplete.ops.threads import parallel_map
 from tcomplete.solver import RESTORE, Problem, Step, option
 
 KAPPA = 10**0.2

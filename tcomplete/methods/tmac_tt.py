@@ -4,8 +4,8 @@ from math import prod
 from tcomplete.methods._annealed import blend
 from tcomplete.methods._ket import Augmented, cuts
 from tcomplete.methods._validated import Ranked, unsettled
-from tcomplete.ops.factors import ring
 from tcomplete.ops.backend import Array, norm
+from tcomplete.ops.factors import ring
 from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.ops.factors.ranks import Rank, train_ranks
 from tcomplete.ops.factors.singular import Tracked

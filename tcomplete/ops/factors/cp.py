@@ -8,9 +8,9 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.ops.modes import unfold
 from tcomplete.ops.factors.multilinear import Blocks, Shape, halves, padded, product
 from tcomplete.ops.factors.singular import leading
+from tcomplete.ops.modes import unfold
 
 
 def shapes(shape: Shape, ranks: Shape) -> list[Shape]:

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.axes import MAX_COLOURS
-from tcomplete.ops.modes import mode_product, unfold
 from tcomplete.ops.factors.multilinear import Shape, product
 from tcomplete.ops.factors.singular import leading
+from tcomplete.ops.modes import mode_product, unfold
 
 
 def _singular_values(a: NDArray) -> NDArray:

@@ -64,6 +64,10 @@ def _ladder(top: int) -> list[int]:
     return sorted(rank - 1 for rank in {n << power for n in (1, 3) for power in range(top.bit_length())} if rank <= top)
 
 
+def _lowest_best(errors: dict[int, float]) -> int:
+    return min(n for n in errors if errors[n] <= TIE * min(errors.values()))
+
+
 def climb(rungs: Sequence[T], error: Callable[[T], float]) -> tuple[float, T]:
     """The least error and its rung, for exact data: that is recovered at one rank, with little warning below it."""
     errors: dict[int, float] = {}
@@ -73,7 +77,7 @@ def climb(rungs: Sequence[T], error: Callable[[T], float]) -> tuple[float, T]:
             errors[n] = max(error(rungs[n]), RECOVERED)
             if errors[n] == RECOVERED:
                 break
-        return min(n for n in errors if errors[n] <= TIE * min(errors.values()))
+        return _lowest_best(errors)
 
     best = best_of(_ladder(len(rungs)))
     below = max((n for n in errors if n < best), default=best)
@@ -82,8 +86,17 @@ def climb(rungs: Sequence[T], error: Callable[[T], float]) -> tuple[float, T]:
     return errors[best], rungs[best]
 
 
+def survey(rungs: Sequence[T], error: Callable[[T], float]) -> tuple[float, T]:
+    """The least error and its rung, wherever it lies: try every other step of the ladder, then those beside the best."""
+    ladder = _ladder(len(rungs))
+    errors = {n: max(error(rungs[n]), RECOVERED) for n in ladder[::-2]}
+    at = ladder.index(_lowest_best(errors))
+    errors |= {n: max(error(rungs[n]), RECOVERED) for n in ladder[max(at - 1, 0) : at + 2] if n not in errors}
+    return min(errors.values()), rungs[_lowest_best(errors)]
+
+
 def descend(rungs: Sequence[T], error: Callable[[T], float]) -> tuple[float, T]:
-    """The least error and its rung, for a picture: that has one broad minimum, near the highest supported rank."""
+    """The least error and its rung, for large data: that usually has one broad minimum, near the highest rank."""
     lowest, best = np.inf, rungs[-1]
     for n in reversed(_ladder(len(rungs))):
         if (found := max(error(rungs[n]), RECOVERED)) > TIE * lowest:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.axes import MAX_COLOURS
-from tcomplete.ops.modes import mode_product, unfold
 from tcomplete.ops.factors.multilinear import Blocks, Shape, product
 from tcomplete.ops.factors.singular import leading
+from tcomplete.ops.modes import mode_product, unfold
 from tcomplete.ops.threads import entrywise
 
 
