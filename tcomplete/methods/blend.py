@@ -13,6 +13,7 @@ from tcomplete.methods.smooth_field import SmoothField
 from tcomplete.methods.spectral_subspace import SpectralSubspace
 from tcomplete.methods.tctv import TCTV
 from tcomplete.ops.clips import last
+from tcomplete.ops.fill.holdout import grain
 from tcomplete.ops.fill.patch_plan import LIGHT
 from tcomplete.solver import RESTORE, Method, Problem, option, solve
 
@@ -23,6 +24,9 @@ TENTHS = np.array([(10 - b - c, b, c) for b in range(11) for c in range(11 - b)]
 
 PRICE = 1.03
 """A further part must cut the squared error by this factor to be worth its time."""
+
+WIDE = 16
+"""In holes this many pixels wide the subspace trusts its own fill too much, and overfits."""
 
 TELLING = 0.02
 """If patch groups reach a smaller share of the hidden samples, the trial cannot judge them."""
@@ -52,13 +56,15 @@ class Blend(PatchGroups, SpectralSubspace, name="blend", task=RESTORE):
         return model if self.refine is not None else model.refined(trial)[0]
 
     def own_parts(self, problem: Problem) -> list[int]:
-        """The subspace costs the same however little is lost, and with little lost the field is as good."""
+        """The field, and the subspace where it can help. It costs the same however little is lost."""
         missing, stack = clips(problem)[1], self.stack(problem)
         across = 3 if stack == 1 else (0, 3)
-        partly = missing.any(axis=across) & ~missing.all(axis=across)
         left_to_patches = self.dates == 1 and stack > 1 and (self.loss or 0) < LIGHT
-        useful = stack * missing.shape[-1] > 4 and partly.mean() > 0.25 and not left_to_patches
-        return [FIELD, SUBSPACE] if useful else [FIELD]
+        if stack * missing.shape[-1] <= 4 or left_to_patches:
+            return [FIELD]
+        partly = missing.any(axis=across) & ~missing.all(axis=across)
+        narrow = min(grain(missing, 1), grain(missing, 2)) < WIDE
+        return [FIELD, SUBSPACE] if partly.mean() > 0.25 and narrow else [FIELD]
 
     def part(self, index: int) -> Method:
         subspace = self.field.recast(SpectralSubspace, rank=self.rank)

@@ -76,7 +76,7 @@ def match(
     window = np.minimum(2 * np.array(reach), (high - low).min(axis=0)) + 1
     frames = np.clip(corners[:, :1] - reach[0], 0, high[:, :1] - window[0] + 1) + np.arange(window[0])
     centres = corners[:, None, 1:] + (0 if drift is None else drift(frames))
-    first = np.clip(centres - reach[1:], low[:, None, 1:], high[:, None, 1:] - window[1:] + 1)
+    first = np.clip(centres - window[1:] // 2, low[:, None, 1:], high[:, None, 1:] - window[1:] + 1)
     rows = ((frames * strides[0] + first @ strides[1:])[..., None] + strides[1] * np.arange(window[1])).reshape(
         count, -1
     )

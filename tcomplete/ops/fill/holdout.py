@@ -54,7 +54,7 @@ def like_damage(missing: NDArray, rng: np.random.Generator) -> NDArray:
     known = np.count_nonzero(~missing)
     cells = np.zeros((), np.intp)
     for axis, extent in enumerate(missing.shape):
-        line = (np.arange(extent) / _grain(missing, axis)).astype(np.intp)
+        line = (np.arange(extent) / grain(missing, axis)).astype(np.intp)
         cells = cells[..., None] * (line[-1] + 1) + line
     hidden, wanted = np.zeros_like(missing), HELD_OUT * known
     for _ in range(8):
@@ -72,7 +72,7 @@ def like_damage(missing: NDArray, rng: np.random.Generator) -> NDArray:
     return hidden
 
 
-def _grain(missing: NDArray, axis: int) -> float:
+def grain(missing: NDArray, axis: int) -> float:
     """The length over which the mask stays alike along an axis: 1 for independent samples."""
     share, flips = missing.mean(), np.diff(missing, axis=axis)
     if not flips.any():
