@@ -1,6 +1,7 @@
 """`restore` and `denoise` on arrays: check the input, normalise it, solve, and map the answer back."""
 
 import time
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,12 +13,14 @@ from tcomplete.axes import resolve_axes
 from tcomplete.errors import InputError, UsageError
 from tcomplete.masks import fit_mask
 from tcomplete.methods import catalogue, find
-from tcomplete.ops.device import CPU, check_name, to_device, to_host
-from tcomplete.scale import Scale
-from tcomplete.solver import DENOISE, RESTORE, Method, Observer, Problem, Progress, solve
+from tcomplete.ops import device as devices
+from tcomplete.ops.device import CPU
+from tcomplete.solver import DENOISE, RESTORE, Method, Observer, Progress
+from tcomplete.tiling.resources import Resources
+from tcomplete.tiling.run import Run, Tiling
+from tcomplete.tiling.source import Source
 
-EXACT_SAMPLES = 1 << 20
-"""Continuous float64 data up to this size is solved tightly by default: it may well be exactly low-rank."""
+Tile = int | tuple[int, int] | str | None
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Result:
     converged: bool
     history: list[Progress] = field(repr=False)
     seconds: float
+    tiling: Tiling | None = None
+    """How the data was cut up, if it was. `history` is then that of the tile with the most iterations."""
     _noisy: NDArray | None = field(default=None, repr=False)
 
     @property
@@ -56,16 +61,22 @@ def restore(
     axes: str | None = None,
     seed: int = 0,
     progress: Observer | None = None,
+    memory: int | str | None = None,
+    tile: Tile = None,
+    jobs: int | None = None,
     device: str = CPU,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Result:
     """Fill the missing samples of `data`. Known samples come back bit for bit.
 
     `missing` is true or non-zero where a sample is missing; a 2-D mask applies to every channel and frame. NaN,
     infinity and the masked entries of a masked array are missing too. `progress` is called after each iteration.
-    Other keywords are options of the method.
+    Large data is solved in tiles of side `tile`, on `jobs` cores or a Dask `scheduler`, within a working `memory` such
+    as "2G". Other keywords are options of the method.
     """
-    return run(find(RESTORE, method).configured(options), data, missing, axes, seed, progress, device)
+    resources = Resources.of(memory, tile, jobs, device, scheduler)
+    return run(find(RESTORE, method).configured(options), data, missing, axes, seed, progress, resources)
 
 
 def denoise(
@@ -76,14 +87,19 @@ def denoise(
     axes: str | None = None,
     seed: int = 0,
     progress: Observer | None = None,
+    memory: int | str | None = None,
+    tile: Tile = None,
+    jobs: int | None = None,
     device: str = CPU,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Result:
     """Remove noise and outliers whose places are unknown.
 
     Missing samples, marked as for `restore`, have no influence and come back as they were.
     """
-    return run(find(DENOISE, method).configured(options), data, missing, axes, seed, progress, device)
+    resources = Resources.of(memory, tile, jobs, device, scheduler)
+    return run(find(DENOISE, method).configured(options), data, missing, axes, seed, progress, resources)
 
 
 def run(
@@ -93,37 +109,36 @@ def run(
     axes: str | None,
     seed: int,
     progress: Observer | None,
-    device: str = CPU,
+    resources: Resources | None = None,
 ) -> Result:
     """Apply a configured method of either task."""
-    start = time.perf_counter()
+    start, resources = time.perf_counter(), resources or Resources.of()
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise UsageError(f"the seed cannot be {seed!r}; give a whole number from 0 up")
-    check_device(method, device)
+    check_device(method, resources)
     samples, axes, gaps = observed(data, missing, axes)
     if method.task == RESTORE and not gaps.any():
         return Result(samples.copy(), method.name, method.parameters, "nothing is missing", True, [], 0.0)
 
-    scale = Scale.of(samples[~gaps], method.centre)
-    method = method.with_accuracy(samples.dtype == np.float64 and not scale.quantum and samples.size <= EXACT_SAMPLES)
-    with np.errstate(over="ignore", invalid="ignore"):  # anything may lie under the mask
-        unit = scale.to_unit(samples, np.dtype(method.precision))
-    np.copyto(unit, 0, where=gaps)
-    problem = Problem(to_device(unit, device), axes, to_device(gaps, device), scale.quantum, seed, scale.floor)
-    solution = solve(method, problem, progress)
-
-    restored = scale.from_unit(to_host(solution.estimate), samples.dtype)
-    np.copyto(restored, samples, where=~gaps if method.task == RESTORE else gaps)
-    ran, noisy = solution.method, samples.copy() if method.task == DENOISE else None
-    seconds = time.perf_counter() - start
-    return Result(restored, ran.name, ran.parameters, ran.reason, solution.converged, solution.history, seconds, noisy)
+    solver = Run(method, Source(samples, axes, gaps, gaps if method.task == RESTORE else ~gaps), seed, resources)
+    restored = samples.copy()
+    with closing(solver.pieces(progress)) as pieces:
+        for window, piece in pieces:
+            restored[window] = piece
+    ran, noisy = solver.method, samples.copy() if method.task == DENOISE else None
+    outcome = solver.converged, solver.history, time.perf_counter() - start, solver.tiling
+    return Result(restored, ran.name, ran.parameters, ran.reason, *outcome, noisy)
 
 
-def check_device(method: Method, device: str) -> None:
-    check_name(device)
-    if device != CPU and not method.on_gpu:
+def check_device(method: Method, resources: Resources) -> None:
+    """Refuse a GPU that the method cannot use, or that is not here although the work is."""
+    if resources.device == CPU:
+        return
+    if not method.on_gpu:
         able = ", ".join(name for name, other in catalogue(method.task).items() if other.on_gpu)
         raise UsageError(f"{method.name} has no GPU path; use the device cpu, or one of {able}")
+    if not resources.scheduler:
+        devices.open_gpu(resources.device)
 
 
 def observed(data: ArrayLike, missing: ArrayLike | None, axes: str | None) -> tuple[NDArray, str, NDArray[np.bool_]]:

@@ -1,9 +1,12 @@
 """Masks: which samples are missing."""
 
+from itertools import product
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tcomplete.errors import InputError
+from tcomplete.windows import Lazy, Windowed, alike, nowhere, slabs, spread, with_margin
 
 WIDEST_GAP = 31
 """Pixels across which nodata still counts as a gap. Landsat 7's scan gaps reach 14, and 28 in its sharpest band."""
@@ -14,21 +17,21 @@ DEEPEST_NOTCH = 8
 SMALLEST_COLLAR = 6
 """Fewer pixels than this in a corner are lost samples, not a collar."""
 
+COLLAR_BYTES = 10
+"""For each pixel, while a collar is looked for."""
 
-def fit_mask(mask: ArrayLike, shape: tuple[int, ...], axes: str) -> NDArray[np.bool_]:
+
+def fit_mask(mask: ArrayLike | Lazy, shape: tuple[int, ...], axes: str) -> Windowed:
     """Spread a mask over data of `shape`: it may be one picture, one for each frame, or one value for each sample."""
-    mask = np.asarray(mask) != 0
+    marked: Windowed = (mask if isinstance(mask, Lazy) else np.asarray(mask)) != 0
     for covered in (axes, axes.replace("C", "").replace("B", ""), "HW", "HWCB"):
         sizes = [size for size, letter in zip(shape, axes, strict=True) if letter in covered]
-        if mask.ndim == len(sizes) and all(
-            have == want or (have == 1 and covered == axes) for have, want in zip(mask.shape, sizes, strict=True)
+        if marked.ndim == len(sizes) and all(
+            have == want or (have == 1 and covered == axes) for have, want in zip(marked.shape, sizes, strict=True)
         ):
-            absent = [n for n, letter in enumerate(axes) if letter not in covered]
-            mask = np.expand_dims(mask, absent)
-            # NumPy is slow on a short last axis that is only broadcast.
-            return np.broadcast_to(mask.repeat(shape[-1], -1) if mask.shape[-1] == 1 else mask, shape)
+            return spread(marked, [n for n, letter in enumerate(axes) if letter not in covered], shape)
     picture = tuple(size for size, letter in zip(shape, axes, strict=True) if letter in "HW")
-    raise InputError(f"the mask has shape {mask.shape} but the data has {shape}; give a mask of {picture} or {shape}")
+    raise InputError(f"the mask has shape {marked.shape} but the data has {shape}; give a mask of {picture} or {shape}")
 
 
 def other_axes(axes: str) -> tuple[int, ...]:
@@ -36,34 +39,52 @@ def other_axes(axes: str) -> tuple[int, ...]:
     return tuple(n for n, letter in enumerate(axes) if letter not in "HW")
 
 
-def dilate(mask: NDArray[np.bool_], axes: str, radius: int) -> NDArray[np.bool_]:
+def dilate(mask: Windowed, axes: str, radius: int) -> Windowed:
     """Grow a mask by `radius` pixels in every direction, within each picture."""
     from scipy import ndimage
 
-    sizes = [2 * min(radius, size) + 1 if letter in "HW" else 1 for size, letter in zip(mask.shape, axes, strict=True)]
-    return ndimage.maximum_filter(mask, sizes, mode="constant")
+    radii = [min(radius, size) if letter in "HW" else 0 for size, letter in zip(mask.shape, axes, strict=True)]
+    return with_margin(
+        lambda part: ndimage.maximum_filter(part, [2 * r + 1 for r in radii], mode="constant"), mask, radii
+    )
 
 
-def collar(absent: NDArray[np.bool_], axes: str) -> NDArray[np.bool_]:
+def collar(absent: Windowed, axes: str) -> Windowed:
     """The nodata around a scene, as opposed to the gaps in it.
 
     It is what no band or date covers, is wider than a scan gap, and reaches a corner of the picture. Scan gaps that
     run out into it are not part of it, but the notches of a ragged edge are.
     """
-    void = np.asarray(absent.all(other_axes(axes)))
-    corners = np.ix_([0, -1], [0, -1])
-    outside = np.zeros_like(void)
-    if void[corners].any():
-        from scipy import ndimage
+    if not has_void_corner(absent, axes):
+        return nowhere(absent)
+    picture = [n for n, letter in enumerate(axes) if letter in "HW"]
+    void = np.ones([absent.shape[n] for n in picture], bool)
+    for window in slabs(absent.shape):
+        void[tuple(window[n] for n in picture)] &= absent[window].all(other_axes(axes))
+    return spread(alike(_outside(void), absent), other_axes(axes), absent.shape)
 
-        padded = np.pad(void, WIDEST_GAP, constant_values=True)
-        wide = ndimage.maximum_filter(ndimage.minimum_filter(padded, WIDEST_GAP), WIDEST_GAP)
-        regions = ndimage.label(wide[WIDEST_GAP:-WIDEST_GAP, WIDEST_GAP:-WIDEST_GAP])[0]
-        for region in np.setdiff1d(regions[corners], [0]):
-            if np.count_nonzero(part := regions == region) >= SMALLEST_COLLAR:
-                outside |= part
-        inlets = ndimage.label(void & ~outside)[0]
-        deep = ~ndimage.maximum_filter(outside, 2 * DEEPEST_NOTCH + 1)
-        notches = np.setdiff1d(inlets[ndimage.binary_dilation(outside)], inlets[deep])
-        outside |= void & np.isin(inlets, notches)
-    return np.broadcast_to(np.expand_dims(outside, other_axes(axes)), absent.shape)
+
+def has_void_corner(absent: Windowed, axes: str) -> bool:
+    sides = zip(absent.shape, axes, strict=True)
+    ends = [(slice(1), slice(size - 1, size)) if letter in "HW" else (slice(size),) for size, letter in sides]
+    return any(absent[corner].all() for corner in product(*ends))
+
+
+def _outside(void: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    from scipy import ndimage
+
+    outside = np.pad(void, WIDEST_GAP, constant_values=True)
+    outside = ndimage.maximum_filter(ndimage.minimum_filter(outside, WIDEST_GAP), WIDEST_GAP)
+    labels = ndimage.label(outside[WIDEST_GAP:-WIDEST_GAP, WIDEST_GAP:-WIDEST_GAP])[0]
+    outside = np.zeros_like(void)
+    for region in np.setdiff1d(labels[np.ix_([0, -1], [0, -1])], [0]):
+        if np.count_nonzero(part := labels == region) >= SMALLEST_COLLAR:
+            outside |= part
+    inlets = ndimage.label(void & ~outside, output=labels)
+    touching, deep = np.zeros((2, inlets + 1), bool)
+    beside, near = ndimage.binary_dilation(outside), ndimage.maximum_filter(outside, 2 * DEEPEST_NOTCH + 1)
+    for rows in slabs(void.shape):  # indexing would widen all the labels at once
+        touching[labels[rows][beside[rows]]] = deep[labels[rows][~near[rows]]] = True
+    for rows in slabs(void.shape):
+        outside[rows] |= void[rows] & (touching & ~deep)[labels[rows]]
+    return outside

@@ -48,6 +48,13 @@ class Scale:
         unit /= self.span
         return unit.astype(dtype, copy=False)
 
+    def hiding(self, samples: NDArray, unknown: NDArray, dtype: DTypeLike) -> NDArray:
+        """The same with 0 for the unknown samples, which may hold anything."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            unit = self.to_unit(samples, dtype)
+        np.copyto(unit, 0, where=unknown)
+        return unit
+
     def from_unit(self, unit: NDArray, dtype: np.dtype) -> NDArray:
         """Back to the user's scale and type. Integers are rounded and clipped, never wrapped."""
         samples = np.multiply(unit, self.span, dtype=np.result_type(unit.dtype, dtype), order="C")

@@ -97,7 +97,7 @@ def test_batch_pairs_by_name_and_survives_a_bad_file(restore, smooth, hole):
     for name, mask in {"a": hole, "b_mask": hole | hole[::-1], "broken": hole}.items():
         Image.fromarray(mask).save(f"masks/{name}.png")
     restore("in", "--mask", "masks", "-o", "out", "--report", "all.csv", status=1)
-    assert names("out") == ["a.jpg.png", "a.png", "b.png"]
+    assert names("out") == [".tcomplete", "a.jpg.png", "a.png", "b.png"]
     rows = {Path(row["input"]).name: row for row in csv.DictReader(Path("all.csv").read_text().splitlines())}
     assert float(rows["b.png"]["missing_share"]) == 2 * float(rows["a.png"]["missing_share"])
     assert "no masks for c.png" in rows["c.png"]["error"]
@@ -108,7 +108,7 @@ def test_equal_names_in_different_folders_stay_apart(restore, smooth, hole):
     for folder in "xy":
         io.write(f"{folder}/a.png", smooth(24, 32))
     restore("x/a.png", "y/a.png", "x/a.png", "--mask", "mask.npy", "-o", "out")
-    assert names("out/x") == names("out/y") == ["a.png"]
+    assert names("out/x") == names("out/y") == [".tcomplete", "a.png"]
 
 
 def test_a_rerun_takes_neither_outputs_nor_the_mask_for_inputs(restore, photo, hole):

@@ -1,6 +1,7 @@
 """What `restore`, `denoise` and `damage` do with their options: plan the jobs, run them, and report."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -9,28 +10,47 @@ from typing import Any
 import click
 
 from tcomplete import report
+from tcomplete.api import check_device
 from tcomplete.cli import FAILED
 from tcomplete.cli._terminal import progress_bar, say, table
 from tcomplete.errors import UsageError
 from tcomplete.io.staging import Staging, check_targets
-from tcomplete.jobs.config import settings_from
+from tcomplete.jobs import receipts
+from tcomplete.jobs.batch import run_batch
+from tcomplete.jobs.config import method_of, settings_from
 from tcomplete.jobs.job import DAMAGE, Job, Settings
 from tcomplete.jobs.plan import Request, demonstration, plan
 from tcomplete.jobs.run import run
 from tcomplete.report import Row
+from tcomplete.tiling.resources import Resources
 
 
 def execute(task: str, as_json: bool, quiet: bool, **flags: Any) -> int:
     """Run a command, and return its exit status."""
+    resources = resources_from(flags)
     request, settings = _understood(task, flags)
-    check_report(request.report, request.overwrite)
+    if task != DAMAGE:
+        check_device(method_of(settings), resources)
+    check_report(request.report, overwrite=True)
     if shown := demonstration(request, settings):
         request, settings, words = shown
         say(words)  # even under --quiet: the result is not a repair of the user's file
     jobs = plan(request, settings)
-    rows = run_all(jobs, quiet)
-    publish(rows, None if request.report == jobs[0].report else request.report, request.overwrite, as_json, quiet)
+    path = None if request.report == jobs[0].report else request.report
+    # A rerun may replace the report that the batch itself wrote.
+    receipt = receipts.for_report(jobs, path) if path else None
+    overwrite = request.overwrite or bool(receipt and receipt.holds())
+    check_report(path, overwrite)
+    rows = run_all(jobs, quiet, resources=resources)
+    publish(rows, path, overwrite, as_json, quiet)
+    if receipt:
+        receipt.write()
     return FAILED if any(row.status == "failed" for row in rows) else 0
+
+
+def resources_from(flags: dict[str, Any]) -> Resources:
+    """Take the options of `_options.scaling` out of the flags."""
+    return Resources.of(**{field.name: flags.pop(field.name, None) for field in fields(Resources)})
 
 
 def _understood(task: str, flags: dict[str, Any]) -> tuple[Request, Settings]:
@@ -47,22 +67,32 @@ def _understood(task: str, flags: dict[str, Any]) -> tuple[Request, Settings]:
     return Request(mask=None if mask in (None, "alpha") else Path(mask), **files), settings
 
 
-def run_all(jobs: Sequence[Job], quiet: bool, notes: bool = True) -> list[Row]:
+def run_all(jobs: Sequence[Job], quiet: bool, notes: bool = True, resources: Resources | None = None) -> list[Row]:
     """One row for each job, in order. Errors are always told, and the jobs' `notes` if they are wanted."""
-    rows = []
+    rows: dict[int, Row] = {}
+    told, resources = set(), resources or Resources.of()
+
+    def tell(number: int, note: str) -> None:
+        if notes and not quiet and (number, note) not in told:
+            told.add((number, note))
+            say(f"{jobs[number].name}: {note}")
+
     with progress_bar(len(jobs), quiet) as observer:
-        for number, job in enumerate(jobs):
-            tell = None if quiet or not notes else partial(_tell, job.name)
-            rows.append(row := run(job, observer(number, job.name), tell))
-            if row.error:
-                say(f"error: {row.error}" if job.name in row.error else f"error: {job.name}: {row.error}")
-            elif row.reason and tell:
-                tell(f"auto chose {row.method}: {row.reason}")
-    return rows
 
+        def here(number: int) -> Row:
+            return run(jobs[number], observer(len(rows), jobs[number].name), partial(tell, number), resources)
 
-def _tell(name: str, note: str) -> None:
-    say(f"{name}: {note}")
+        with closing(run_batch(jobs, resources, here)) as finished:
+            for number, row in finished:
+                observer(len(rows), row.input)
+                rows[number] = row
+                for note in row.notes if row.status != "skipped" else ():
+                    tell(number, note)
+                if row.error:
+                    say(f"error: {row.error}" if row.input in row.error else f"error: {row.input}: {row.error}")
+                elif row.reason and row.status != "skipped":
+                    tell(number, f"auto chose {row.method}: {row.reason}")
+    return [rows[number] for number in range(len(jobs))]
 
 
 def check_report(path: Path | None, overwrite: bool) -> None:
@@ -96,7 +126,7 @@ _COLUMNS: dict[str, Callable[[Row], str | None]] = {
     "missing": lambda row: f"{row.missing_share * 100:.3g}%" if row.missing_share else None,
     "method": lambda row: row.method,
     "iterations": lambda row: row.method and f"{row.iterations}{'' if row.converged else ' (not converged)'}",
-    "time": lambda row: row.method and f"{row.seconds:.2f} s",
+    "time": lambda row: None if row.seconds is None else f"{row.seconds:.2f} s",
     "PSNR (dB)": partial(_scores, "psnr", 2),
     "SSIM": partial(_scores, "ssim", 4),
     "hold-out PSNR (dB)": lambda row: f"{row.holdout.psnr:.2f}" if row.holdout else None,

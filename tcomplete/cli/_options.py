@@ -88,6 +88,14 @@ mask = combined(
     click.option("--dilate", type=click.IntRange(min=0), metavar="PIXELS", help="Grow what is missing by this much."),
     click.option("--fill-collar", is_flag=True, help="Also fill the nodata around a scene."),
 )
+scaling = combined(
+    click.option("--memory", metavar="SIZE", help="Stay within this much, such as 2G.  [default: half the machine's]"),
+    click.option("--tile", metavar="SIDE[,FRAMES]|off", help="Tile size in pixels and frames.  [default: auto]"),
+    click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Solve on the Dask cluster at tcp://HOST:PORT."),
+    click.option("--device", metavar="cpu|cuda[:N]", help="Where to solve.  [default: cpu]"),
+)
+recursive = click.option("-r", "--recursive", is_flag=True, help="Also take the folders under an input folder.")
 reading = combined(axes, variable, stack, nodata)
 solving = combined(method, effort, set_options, config, damage, seed, reference, data_range)
 reporting = combined(report, as_json, overwrite, quiet)

@@ -57,6 +57,10 @@ def progress_bar(jobs: int, quiet: bool) -> Iterator[Callable[[int, str], "Obser
             def update(now: "Progress") -> None:
                 # The error falls about geometrically, so its logarithm tells how far the run has come.
                 nonlocal furthest
+                if tiles := getattr(now, "tiles", 0):
+                    tile = getattr(now, "tile", 0)
+                    bar.update(task, description=f"{label}, tile {tile} of {tiles}", completed=number + tile / tiles)
+                    return
                 furthest = max(furthest, log(max(now.change, now.residual, now.tol)) / log(now.tol))
                 bar.update(task, description=f"{label}, iteration {now.iteration}", completed=number + 0.99 * furthest)
 

@@ -11,6 +11,8 @@ from tcomplete.cli import _options
 @click.option("--save-sparse", type=click.Path(readable=False), help="Keep what was removed in this file or folder.")
 @_options.solving
 @_options.reading
+@_options.recursive
+@_options.scaling
 @_options.reporting
 def command(**flags: Any) -> int:
     """Remove noise and outliers whose places are unknown.

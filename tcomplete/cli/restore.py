@@ -12,6 +12,8 @@ from tcomplete.cli import _options
 @_options.holdout
 @_options.solving
 @_options.reading
+@_options.recursive
+@_options.scaling
 @_options.reporting
 def command(**flags: Any) -> int:
     """Fill missing samples.

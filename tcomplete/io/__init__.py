@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike
 from tcomplete.axes import resolve_axes
 from tcomplete.errors import InputError, TcompleteError
 from tcomplete.io.dataset import Dataset, Header
-from tcomplete.io.formats import FORMATS, LOSSY_OUTPUTS, envi_header, files_of, format_of, module
+from tcomplete.io.formats import FORMATS, LOSSY_OUTPUTS, by_window, envi_header, files_of, format_of, module
 from tcomplete.io.limits import check_limits, check_memory
 from tcomplete.io.staging import Staging, check_targets
+from tcomplete.windows import Lazy, lazy
 
-__all__ = ["Dataset", "Header", "check_output", "describe", "load", "losses", "read", "save", "write"]
+__all__ = ["Dataset", "Header", "check_output", "describe", "load", "losses", "read", "save", "windows", "write"]
 
 _ADVICE = {2: ".png, .tif or .npy", 3: ".tif or .npy"}
 
@@ -78,6 +79,15 @@ def load(header: Header) -> Dataset:
     return dataset.holding(np.require(dataset.samples, header.dtype, ["C", "W", "E"]))
 
 
+def windows(header: Header) -> Dataset:
+    """The same as lazy arrays, which are read by window if the format allows."""
+    if not by_window(header):
+        return load(header).mapped(lazy)
+    with reading(header.path):
+        dataset = module(header.format).windows(header)
+    return dataset.mapped(lambda array: Lazy(array.shape, array.dtype, reading(header.path)(array.read)))
+
+
 def check_output(path: Path, header: Header, overwrite: bool) -> None:
     """Refuse a path that cannot be written, or whose format cannot hold such data."""
     if reason := module(format_of(path)).refusal(header, path.suffix.lower()):
@@ -114,7 +124,9 @@ def losses(path: Path, header: Header, in_place: bool = True) -> list[str]:
 def save(path: Path, dataset: Dataset, staging: Staging) -> None:
     """Write one of a set of outputs that `check_output` has accepted."""
     try:
-        module(format_of(path)).save(staging.path(path), dataset)
+        module(format_of(path)).save(
+            staging.path(path), dataset if by_window(dataset.header, path) else dataset.loaded()
+        )
     except (TcompleteError, MemoryError):
         raise
     except Exception as error:

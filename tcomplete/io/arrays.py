@@ -2,10 +2,10 @@
 
 import shutil
 import zipfile
+from dataclasses import replace
 from math import prod
 from pathlib import Path
-from types import SimpleNamespace
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -14,6 +14,7 @@ from tcomplete.axes import resolve_axes
 from tcomplete.errors import InputError
 from tcomplete.io.dataset import Dataset, Header
 from tcomplete.io.limits import check_limits
+from tcomplete.io.raw import Layout
 from tcomplete.io.variables import array_refusal, variable_header
 
 refusal = array_refusal
@@ -34,10 +35,14 @@ def describe(path: Path, variable: str | None) -> Header:
         if dtype.hasobject:
             raise InputError("it holds pickled objects, which are never loaded; save a numeric array")
         check_limits(shape, resolve_axes(shape))
-        if file.tell() + prod(shape) * dtype.itemsize > path.stat().st_size:
+        if (offset := file.tell()) + prod(shape) * dtype.itemsize > path.stat().st_size:
             raise ValueError("it is shorter than its header declares")
-    native = {"dtype": dtype, "order": "F" if fortran else "C"}
+    native = {"layout": Layout(shape, dtype, tuple(range(len(shape)))[:: -1 if fortran else 1], offset)}
     return Header(path, "arrays", shape, dtype, resolve_axes(shape), bare=True, native=native)
+
+
+def windows(header: Header) -> Dataset:
+    return Dataset(header, header.native["layout"].windows(header.path))
 
 
 def load(header: Header) -> Dataset:
@@ -48,14 +53,17 @@ def load(header: Header) -> Dataset:
 
 
 def save(path: Path, dataset: Dataset) -> None:
-    header = dataset.header
-    samples = np.asarray(dataset.samples, **header.native) if header.format == "arrays" else dataset.samples
+    header, samples = dataset.header, dataset.samples
+    layout = header.native.get("layout") if header.format == "arrays" else None
+    layout = layout or Layout(samples.shape, samples.dtype, tuple(range(samples.ndim)))
+    fortran = layout.order[0] > 0
     if path.suffix.lower() == ".npy":
         with path.open("wb") as file:
-            # Given a real file, NumPy overlooks a last write that a full disk cut short.
-            writer: Any = SimpleNamespace(write=file.write)
-            npy.write_array(writer, samples, allow_pickle=False)
+            declared = {"descr": npy.dtype_to_descr(layout.dtype), "fortran_order": fortran, "shape": samples.shape}
+            npy.write_array_header_1_0(file, declared)
+            replace(layout, offset=file.tell()).write(file, samples, header.axes)
         return
+    samples = np.asarray(samples, layout.dtype, "F" if fortran else "C")
     member = f"{header.variable if header.bare and header.variable else 'data'}.npy"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(member, "w", force_zip64=True) as target:

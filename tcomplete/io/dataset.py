@@ -1,5 +1,7 @@
 """What every format reads into and writes from."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.axes import resolve_axes
+from tcomplete.windows import Windowed, entry_by_entry, loaded, nowhere, spread
 
 
 class Photo(NamedTuple):
@@ -83,6 +86,13 @@ class Header:
         """The length of the first axis that has one of `letters`; 1 if there is none."""
         return next((size for size, letter in zip(self.shape, self.axes, strict=True) if letter in letters), 1)
 
+    @property
+    def has_geography(self) -> bool:
+        """Whether it is written as a GeoTIFF rather than a plain one."""
+        if self.format in ("tiff", "geotiff"):
+            return self.format == "geotiff"
+        return bool(self.grid) or self.nodata is not None or any(self.bands)
+
     def derived(self, dtype: np.dtype) -> Self:
         """The header of other values on the same grid, such as a mask or the removed noise."""
         bands = self.bands._replace(scales=(), offsets=())
@@ -93,15 +103,15 @@ class Header:
 
 @dataclass(frozen=True)
 class Dataset:
-    """A file's samples, and all that is needed to write them back faithfully."""
+    """A file's samples, and all that is needed to write them back faithfully. Those of a large file may be `Lazy`."""
 
     header: Header
-    samples: NDArray = field(repr=False)
-    alpha: NDArray | None = field(default=None, repr=False)
+    samples: Windowed = field(repr=False)
+    alpha: Windowed | None = field(default=None, repr=False)
     """The samples' shape without their channel axis."""
-    masked: NDArray[np.bool_] | None = field(default=None, repr=False)
+    masked: Windowed | None = field(default=None, repr=False)
     """The pixels that a GeoTIFF's internal mask marks as absent."""
-    changed: NDArray[np.bool_] | None = field(default=None, repr=False)
+    changed: Windowed | None = field(default=None, repr=False)
     """Which samples differ from the file's. Given that, a writer keeps the file's own palette, depth or YUV planes."""
 
     @property
@@ -109,20 +119,30 @@ class Dataset:
         return self.header.axes
 
     @property
-    def missing(self) -> NDArray[np.bool_]:
+    def missing(self) -> Windowed:
         """What the file itself marks as missing: NaN, infinity, its nodata value and its internal mask."""
-        gaps = ~np.isfinite(self.samples)
+        gaps = ~np.isfinite(self.samples) if self.samples.dtype.kind == "f" else nowhere(self.samples)
         if self.header.nodata is not None:
-            with np.errstate(over="ignore"):
-                gaps |= self.samples == self.header.nodata
+            gaps |= self.equal_to(self.header.nodata)
         if self.masked is not None:
             gaps |= self.spread(self.masked)
         return gaps
 
-    def spread(self, plane: NDArray) -> NDArray:
+    def equal_to(self, value: float) -> Windowed:
+        return entry_by_entry(np.errstate(over="ignore")(operator.eq), self.samples, value)
+
+    def spread(self, plane: Windowed) -> Windowed:
         """One value for each pixel, as one for each sample."""
         channel = [n for n, letter in enumerate(self.axes) if letter in "CB"][: self.samples.ndim - plane.ndim]
-        return np.broadcast_to(np.expand_dims(plane, channel), self.samples.shape)
+        return spread(plane, channel, self.samples.shape)
 
-    def holding(self, samples: NDArray, changed: NDArray[np.bool_] | None = None) -> Self:
+    def holding(self, samples: Windowed, changed: Windowed | None = None) -> Self:
         return replace(self, samples=samples, changed=changed)
+
+    def mapped(self, change: Callable[[Windowed], Windowed]) -> Self:
+        """With each of its arrays changed in the same way."""
+        arrays = {name: array for name, array in vars(self).items() if name != "header" and array is not None}
+        return replace(self, **{name: change(array) for name, array in arrays.items()})
+
+    def loaded(self) -> Self:
+        return self.mapped(loaded)

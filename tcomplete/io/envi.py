@@ -5,16 +5,16 @@ from codecs import BOM_UTF8, BOM_UTF16_LE
 from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from spectral.io import envi
 
 from tcomplete.errors import InputError
 from tcomplete.io.dataset import Bands, Dataset, Grid, Header
 from tcomplete.io.formats import SUFFIXES, envi_header, files_of
 from tcomplete.io.limits import check_limits
+from tcomplete.io.raw import Layout
 
 _ORDERS = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}
 """How each interleave stores rows, columns and bands."""
@@ -54,7 +54,7 @@ def describe(path: Path, variable: str | None) -> Header:
         bands=_bands(fields, layout.nbands),
         grid=_grid(fields),
         details={"interleave": interleave},
-        native={"text": text, "data": data_path, "offset": layout.offset, "dtype": dtype, "interleave": interleave},
+        native={"text": text, "data": data_path, "layout": Layout(shape, dtype, _ORDERS[interleave], layout.offset)},
     )
 
 
@@ -128,18 +128,12 @@ def _map_fields(grid: Grid) -> dict[str, str]:
         return _map_lines(_fields(Path(folder, "pixel.hdr").read_bytes()))
 
 
-def mapped(header: Header, path: Path | None = None, mode: Literal["r", "r+"] = "r") -> NDArray:
-    """The samples on disk, as rows, columns and bands. `path` may be another file with the same layout."""
-    native = header.native
-    order = _ORDERS[native["interleave"]]
-    shape = tuple(header.shape[n] for n in order)
-    return np.memmap(path or native["data"], native["dtype"], mode, native["offset"], shape).transpose(
-        np.argsort(order)
-    )
+def windows(header: Header) -> Dataset:
+    return Dataset(header, header.native["layout"].windows(header.native["data"]))
 
 
 def load(header: Header) -> Dataset:
-    return Dataset(header, np.array(mapped(header), header.dtype, order="C"))
+    return windows(header).loaded()
 
 
 def refusal(header: Header, suffix: str) -> str | None:
@@ -153,28 +147,26 @@ def refusal(header: Header, suffix: str) -> str | None:
 def save(path: Path, dataset: Dataset) -> None:
     """An ENVI source keeps its header text and its layout exactly."""
     (data_path, header_path), header = files_of(path), dataset.header
-    cube, prefix = np.atleast_3d(dataset.samples), b""
-    dtype, interleave = cube.dtype.newbyteorder("<"), "bip"
     if header.format == "envi":
         header_path.write_bytes(header.native["text"])
-        dtype, interleave = header.native["dtype"], header.native["interleave"]
+        layout = header.native["layout"]
         with header.native["data"].open("rb") as source:
-            prefix = source.read(header.native["offset"])
+            prefix = source.read(layout.offset)
     else:
-        envi.write_envi_header(str(header_path), _new_fields(header, cube))
+        envi.write_envi_header(str(header_path), _new_fields(header))
+        layout, prefix = Layout(header.shape, header.dtype.newbyteorder("<"), tuple(range(len(header.shape)))), b""
     with data_path.open("wb") as file:
         file.write(prefix)
-        for plane in cube.transpose(_ORDERS[interleave]):
-            file.write(np.ascontiguousarray(plane, dtype).data)
+        layout.write(file, dataset.samples, header.axes)
 
 
-def _new_fields(header: Header, cube: NDArray) -> dict[str, Any]:
+def _new_fields(header: Header) -> dict[str, Any]:
     bands = header.bands
-    fields: dict[str, Any] = dict(zip(("lines", "samples", "bands"), cube.shape, strict=True))
+    fields: dict[str, Any] = {"lines": header.size("H"), "samples": header.size("W"), "bands": header.size("CB")}
     fields |= {"header offset": 0, "data type": _TYPES[header.dtype], "interleave": "bip", "byte order": 0}
     optional = {key: getattr(bands, name) for name, key in _LISTS.items()}
     optional |= {"band names": bands.names, "wavelength units": bands.wavelength_units}
-    optional["bbl"] = bands.bad and [int(band not in bands.bad) for band in range(cube.shape[2])]
+    optional["bbl"] = bands.bad and [int(band not in bands.bad) for band in range(header.size("CB"))]
     optional["data ignore value"] = header.nodata is not None and f"{header.nodata:.17g}"
     return (
         fields

@@ -3,30 +3,42 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
+from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 
 from tcomplete.io.dataset import Bands, Dataset, Grid, Header
 from tcomplete.io.limits import check_limits
+from tcomplete.ops.threads import workers
+from tcomplete.windows import SLAB, Lazy, Window
 
 _LOSSLESS = ("deflate", "lzw", "zstd", "packbits", "lzma")
 _DERIVED_DOMAINS = ("IMAGE_STRUCTURE", "DERIVED_SUBDATASETS", "SUBDATASETS", "RPC")
 _RGB = [ColorInterp.red, ColorInterp.green, ColorInterp.blue]
 
+CACHE = 48 << 20
+"""Bytes of decoded blocks that GDAL may keep. Its own default is a twentieth of the machine's memory."""
+
+
+@contextmanager
+def _configured() -> Iterator[None]:
+    settings = {"GDAL_TIFF_INTERNAL_MASK": True, "GDAL_ERROR_ON_LIBJPEG_WARNING": True, "GDAL_NUM_THREADS": workers()}
+    with (
+        warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
+        rasterio.Env(GDAL_CACHEMAX=CACHE, **settings),
+    ):
+        yield
+
 
 @contextmanager
 def opened(path: Path, mode: str = "r", driver: str = "GTiff", **profile: Any) -> Iterator[Any]:
     """An absolute path is never taken for a URL, and a fixed driver never follows links to other files."""
-    settings = {"GDAL_TIFF_INTERNAL_MASK": True, "GDAL_ERROR_ON_LIBJPEG_WARNING": True, "GDAL_NUM_THREADS": "ALL_CPUS"}
-    with (
-        warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
-        rasterio.Env(**settings),
-        rasterio.open(path.absolute(), mode, driver, **profile) as raster,
-    ):
+    with _configured(), rasterio.open(path.absolute(), mode, driver, **profile) as raster:
         yield raster
 
 
@@ -112,13 +124,38 @@ def _native(raster: Any) -> dict[str, Any]:
     }
 
 
+def _bounds(window: Window) -> tuple[tuple[int, int], ...]:
+    return tuple((part.start, part.stop) for part in window[:2])
+
+
+def windows(header: Header) -> Dataset:
+    with _configured():  # it stays open, so that tiles side by side share the blocks that GDAL has decoded
+        raster = rasterio.open(header.path.absolute(), "r", "GTiff")
+
+    @_configured()
+    def samples(window: Window) -> NDArray:
+        bands = range(1, header.size("CB") + 1)[window[2] if window[2:] else slice(1)]
+        cube = np.moveaxis(raster.read(list(bands), window=_bounds(window)), 0, -1)
+        return np.ascontiguousarray(cube if window[2:] else cube[..., 0])
+
+    @_configured()
+    def alpha(window: Window) -> NDArray:
+        return raster.read(raster.count, window=_bounds(window))
+
+    @_configured()
+    def masked(window: Window) -> NDArray:
+        return raster.read_masks(1, window=_bounds(window)) == 0
+
+    return Dataset(
+        header,
+        Lazy(header.shape, header.dtype, samples),
+        Lazy(header.shape[:2], header.dtype, alpha) if header.has_alpha else None,
+        Lazy(header.shape[:2], bool, masked) if header.native["masked"] else None,
+    )
+
+
 def load(header: Header) -> Dataset:
-    with opened(header.path) as raster:
-        cube = np.moveaxis(raster.read(), 0, -1)
-        masked = raster.read_masks(1) == 0 if header.native["masked"] else None
-    if header.has_alpha:
-        return Dataset(header, cube[..., :-1].reshape(header.shape), cube[..., -1].copy(), masked)
-    return Dataset(header, cube.reshape(header.shape), masked=masked)
+    return windows(header).mapped(lambda array: array[:])
 
 
 def refusal(header: Header, suffix: str) -> str | None:
@@ -129,31 +166,49 @@ def refusal(header: Header, suffix: str) -> str | None:
 
 def save(path: Path, dataset: Dataset) -> None:
     header = dataset.header
-    cube = np.atleast_3d(dataset.samples) if dataset.alpha is None else np.dstack([dataset.samples, dataset.alpha])
-    profile = dict(zip(("height", "width", "count"), cube.shape, strict=True)) | placement(header.grid)
+    count = header.size("CB") + (dataset.alpha is not None)
+    profile: dict[str, Any] = {"height": header.size("H"), "width": header.size("W"), "count": count} | placement(
+        header.grid
+    )
     profile |= header.native["profile"] if header.format == "geotiff" else {"compress": "deflate"}
     colours = header.native["colours"] if header.format == "geotiff" else _RGB if header.axes == "HWC" else []
-    profile["photometric"] = "RGB" if list(colours[:3]) == _RGB and cube.shape[2] >= 3 else "MINISBLACK"
+    profile["photometric"] = "RGB" if list(colours[:3]) == _RGB and count >= 3 else "MINISBLACK"
     if header.bits:
         profile |= {"nbits": header.bits, "predictor": 1}
-    with opened(path, "w", dtype=cube.dtype, nodata=header.nodata, bigtiff="IF_SAFER", zlevel=2, **profile) as raster:
+    with opened(path, "w", dtype=header.dtype, nodata=header.nodata, bigtiff="IF_SAFER", zlevel=2, **profile) as raster:
         if header.format == "geotiff":
             _copy_native(raster, header.native)
         else:
             _set_bands(raster, header.bands)
-        raster.write(np.moveaxis(cube, -1, 0))
-        if dataset.masked is not None:
-            raster.write_mask(~dataset.masked)
+        for window in _steps(raster):
+            raster.write(_planes(dataset, window), window=_bounds(window))
+        for window in _steps(raster) if dataset.masked is not None else ():
+            raster.write_mask(~dataset.masked[window], window=_bounds(window))  # type: ignore[index]
         if header.format == "geotiff" and header.native["overviews"]:
             raster.build_overviews(header.native["overviews"], Resampling.average)
-    _verify(path, cube)
+    _verify(path, dataset)
 
 
-def _verify(path: Path, cube: np.ndarray) -> None:
+def _steps(raster: Any) -> Iterator[Window]:
+    """Windows of whole blocks, since a compressed block can be written only once."""
+    tall, wide = raster.block_shapes[0]
+    wide = min(wide * max(SLAB // (tall * wide * raster.count), 1), raster.width)
+    tall *= max(SLAB // (tall * wide * raster.count), 1)
+    for top, left in product(range(0, raster.height, tall), range(0, raster.width, wide)):
+        yield slice(top, min(top + tall, raster.height)), slice(left, min(left + wide, raster.width))
+
+
+def _planes(dataset: Dataset, window: Window) -> NDArray:
+    return np.moveaxis(np.dstack([x[window] for x in (dataset.samples, dataset.alpha) if x is not None]), -1, 0)
+
+
+def _verify(path: Path, dataset: Dataset) -> None:
     """GDAL writes the last blocks as it closes, and only logs it if the disk is full by then."""
     with opened(path) as raster:
-        if not np.array_equal(np.moveaxis(raster.read(), 0, -1), cube, equal_nan=cube.dtype.kind == "f"):
-            raise OSError("the file does not read back as it was written")
+        for window in _steps(raster):
+            planes = _planes(dataset, window)
+            if not np.array_equal(raster.read(window=_bounds(window)), planes, equal_nan=planes.dtype.kind == "f"):
+                raise OSError("the file does not read back as it was written")
 
 
 def _copy_native(raster: Any, native: dict[str, Any]) -> None:

@@ -1,7 +1,9 @@
 """Masks as people save them."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -11,27 +13,31 @@ from tcomplete import io
 from tcomplete.errors import InputError
 from tcomplete.io.dataset import Bands, Dataset, Header
 from tcomplete.masks import fit_mask
+from tcomplete.windows import SLAB, Windowed, lazy, loaded, over_channels
 
 
-def read_mask(path: Path, target: Header, invert: bool = False, variable: str | None = None) -> NDArray[np.bool_]:
+def read_mask(
+    path: Path, target: Header, invert: bool = False, variable: str | None = None, windowed: bool = False
+) -> Windowed:
     """A mask file, spread over the data that `target` describes."""
-    mask = io.load(_described(path, variable))
+    header = describe_mask(path, variable)
+    mask = io.windows(header) if windowed and prod(header.shape) > SLAB else io.load(header)
     marked = _marked(mask, invert)
     if mask.axes[-1] == "C" and marked.shape == mask.samples.shape and not _per_sample(mask, marked, target):
-        marked = np.asarray(marked.any(-1))
+        marked = over_channels(partial(np.any, axis=-1), marked)
     size = target.size("H"), target.size("W")
     if target.orientation > 4 and marked.shape[::-1] == size != marked.shape:
         # Only a mask made on the stored picture, by a tool that ignores orientation, has this shape.
         from tcomplete.io.pixels import upright
 
-        marked = upright(marked, target.orientation)
+        marked = upright(loaded(marked), target.orientation)
     try:
-        return fit_mask(marked, target.shape, target.axes)
+        return fit_mask(lazy(marked) if windowed else marked, target.shape, target.axes)
     except InputError as error:
         raise InputError(f"{path.name} does not fit: {error}") from None
 
 
-def _described(path: Path, variable: str | None) -> Header:
+def describe_mask(path: Path, variable: str | None) -> Header:
     """In a file that holds data and one logical array, the latter is the mask."""
     try:
         header = io.describe(path, variable=variable)
@@ -45,14 +51,16 @@ def _described(path: Path, variable: str | None) -> Header:
     return io.describe(path, variable=logical[0])
 
 
-def _marked(mask: Dataset, invert: bool) -> NDArray[np.bool_]:
+def _marked(mask: Dataset, invert: bool) -> Windowed:
     """Where there is paint. A pixel that is only partly covered is damaged too, so soft edges count."""
     on_layer = mask.alpha is not None and bool((mask.alpha == 0).any())
     levels = mask.alpha if mask.alpha is not None and on_layer else mask.samples
+    if not (invert or mask.header.lossy):
+        return levels != 0
     peak = levels.max()
     if mask.header.lossy and not on_layer and ((levels != 0) & (levels != peak)).any():
         # Compression rings around every edge, so the cut lies halfway. A mask that is dark all over marks nothing.
-        brightness = levels.max(-1) if mask.axes[-1] == "C" else levels
+        brightness = over_channels(partial(np.max, axis=-1), levels) if mask.axes[-1] == "C" else levels
         return (brightness > max(peak / 2, np.iinfo(levels.dtype).max / 8)) ^ invert
     if not invert:
         return levels != 0
@@ -60,11 +68,11 @@ def _marked(mask: Dataset, invert: bool) -> NDArray[np.bool_]:
     return levels != peak if is_white else levels == 0
 
 
-def _per_sample(mask: Dataset, marked: NDArray[np.bool_], target: Header) -> bool:
+def _per_sample(mask: Dataset, marked: Windowed, target: Header) -> bool:
     """Whether a mask's colours mark the channels one by one, rather than being the colour of a brush."""
     if marked.shape[-1] == 1 or marked.shape[-1] != target.size("CB"):
         return mask.header.bare and marked.shape[-1] not in (1, 3)
-    channels = np.moveaxis(marked, -1, 0)
+    channels = [over_channels(partial(np.take, indices=n, axis=-1), marked) for n in range(marked.shape[-1])]
     return mask.header.bare or all((one & ~other).any() for one, other in permutations(channels, 2))
 
 

@@ -4,11 +4,13 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
 from tcomplete.errors import InputError
+
+PREFIX = ".tcomplete-"
 
 
 def check_targets(targets: Iterable[Path], overwrite: bool) -> None:
@@ -25,6 +27,25 @@ def check_targets(targets: Iterable[Path], overwrite: bool) -> None:
             raise InputError(f"cannot write {target}: {folder} is not a writable folder; give another place with -o")
 
 
+def _claim(stage: Path, claims: ExitStack) -> bool:
+    """Lock a stage until `claims` closes or the process dies. False if it is locked already, or cannot be."""
+    with suppress(ImportError, OSError):
+        import fcntl
+
+        claims.callback(os.close, descriptor := os.open(stage, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW))
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+def sweep(folder: Path) -> None:
+    """Remove the unfinished outputs of runs that were killed."""
+    for stage in folder.glob(PREFIX + "?" * 8):
+        with ExitStack() as claims:
+            if _claim(stage, claims):
+                shutil.rmtree(stage, ignore_errors=True)
+
+
 class Staging:
     """A set of outputs that appear together when the `with` block ends well, and not at all otherwise."""
 
@@ -32,6 +53,7 @@ class Staging:
         self._overwrite = overwrite
         self._stages: dict[Path, Path] = {}
         self._created: list[Path] = []
+        self._claims = ExitStack()
 
     def path(self, target: Path) -> Path:
         """Where to write `target` for now. Files written beside it, such as a header, move with it."""
@@ -39,7 +61,8 @@ class Staging:
         if folder not in self._stages:
             self._created[:0] = [parent for parent in (folder, *folder.parents) if not parent.exists()]
             folder.mkdir(parents=True, exist_ok=True)
-            self._stages[folder] = Path(tempfile.mkdtemp(prefix=".tcomplete-", dir=folder))
+            self._stages[folder] = Path(tempfile.mkdtemp(prefix=PREFIX, dir=folder))
+            _claim(self._stages[folder], self._claims)
         return self._stages[folder] / target.name
 
     def __enter__(self) -> Self:
@@ -55,6 +78,7 @@ class Staging:
         finally:
             for stage in self._stages.values():
                 shutil.rmtree(stage, ignore_errors=True)
+            self._claims.close()
             for folder in self._created:
                 with suppress(OSError):  # only the folders that stayed empty go
                     folder.rmdir()

@@ -159,19 +159,13 @@ def _as_brightness(samples: NDArray, header: Header) -> NDArray:
     return ~samples if header.format == "tiff" and header.native["inverted"] and samples.dtype == bool else samples
 
 
-def _has_geography(header: Header) -> bool:
-    if header.format in ("tiff", "geotiff"):
-        return header.format == "geotiff"
-    return bool(header.grid) or header.nodata is not None or any(header.bands)
-
-
 def refusal(header: Header, suffix: str) -> str | None:
-    return module("geotiff").refusal(header, suffix) if _has_geography(header) else None
+    return module("geotiff").refusal(header, suffix) if header.has_geography else None
 
 
 def save(path: Path, dataset: Dataset) -> None:
     header = dataset.header
-    if _has_geography(header):
+    if header.has_geography:
         module("geotiff").save(path, dataset)
         return
     samples = _as_brightness(dataset.samples, header) if dataset.alpha is None else pixels.joined(dataset)

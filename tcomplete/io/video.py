@@ -1,7 +1,9 @@
 """Video, through PyAV. `frames` decodes a clip lazily, and `encoding.write_frames` encodes one the same way."""
 
+from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 from tcomplete.errors import InputError
 from tcomplete.io import decoding, encoding, pixels
 from tcomplete.io.dataset import Dataset, Header
+from tcomplete.windows import Lazy, Window, over_channels
 
 _LOSSLESS_CODECS = ("ffv1", "rawvideo", "png", "huffyuv", "ffvhuff", "utvideo", "qtrle")
 
@@ -147,6 +150,39 @@ def frames(header: Header) -> Iterator[NDArray]:
         raise ValueError(f"{count} frames decode, and it declares {header.shape[0]}")
 
 
+class _Cursor:
+    """Keeps the frames last asked for. Later ones are decoded in turn, and earlier ones from the start again."""
+
+    def __init__(self, header: Header) -> None:
+        self._header, self._decoder = header, frames(header)
+        self._kept: deque[NDArray] = deque()
+        self._decoded = 0
+
+    def read(self, wanted: slice, part: tuple) -> NDArray:
+        if wanted.start < self._decoded - len(self._kept):
+            self._decoder, self._kept, self._decoded = frames(self._header), deque(), 0
+        while True:
+            while self._kept and self._decoded - len(self._kept) < wanted.start:
+                self._kept.popleft()
+            if self._decoded >= wanted.stop:
+                break
+            self._kept.append(next(self._decoder))
+            self._decoded += 1
+        if self._decoded == self._header.shape[0]:
+            deque(self._decoder, 0)  # which checks that no more follow
+        return np.stack([self._kept[n][part] for n in range(wanted.stop - wanted.start)])
+
+
+def windows(header: Header) -> Dataset:
+    cursor = _Cursor(header)
+
+    def alpha(window: Window) -> NDArray:
+        return cursor.read(window[0], (*window[1:], -1))
+
+    samples = Lazy(header.shape, header.dtype, lambda window: cursor.read(window[0], window[1:]))
+    return Dataset(header, samples, Lazy(header.shape[:3], header.dtype, alpha) if header.has_alpha else None)
+
+
 def load(header: Header) -> Dataset:
     clip = np.empty((*header.shape[:3], 4) if header.has_alpha else header.shape, header.dtype)
     for place, picture in zip(clip, frames(header), strict=True):
@@ -154,10 +190,15 @@ def load(header: Header) -> Dataset:
     return pixels.split_alpha(header, clip)
 
 
+def _colours_differ(changed: NDArray) -> NDArray:
+    return np.logical_or.reduce([changed[..., 0] != colour for colour in np.moveaxis(changed, -1, 0)])
+
+
 def save(path: Path, dataset: Dataset) -> None:
-    clip, changed = pixels.joined(dataset), dataset.changed
+    changed, steps = dataset.changed, [slice(n, n + 1) for n in range(len(dataset.samples))]
     if changed is not None and changed.ndim == 4:
         # YUV cannot keep one colour of a pixel and change another.
-        whole = all(np.array_equal(changed[..., 0], changed[..., n]) for n in range(1, changed.shape[-1]))
-        changed = changed[..., 0] if whole else None
-    encoding.write_frames(path, dataset.header, iter(clip), None if changed is None else iter(changed))
+        partly = over_channels(_colours_differ, changed).any()
+        changed = None if partly else over_channels(lambda part: part[..., 0], changed)
+    pictures = (pixels.joined(dataset.holding(dataset.samples).mapped(itemgetter(step)))[0] for step in steps)
+    encoding.write_frames(path, dataset.header, pictures, None if changed is None else (changed[n][0] for n in steps))

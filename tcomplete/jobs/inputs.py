@@ -1,15 +1,19 @@
 """Finding the input files, and the mask and reference of each."""
 
+import os
 import re
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from tcomplete.errors import InputError
 from tcomplete.io.formats import FORMATS, envi_header
+from tcomplete.jobs import receipts
 
 OWN_OUTPUT = re.compile(r"\.(restored|denoised|damaged)$")
 """How the stem of a default output ends."""
+
+_SIDE_OUTPUT = re.compile(r"\.(sparse|mask)$")
+"""And that of one which comes with it."""
 
 _ROLE = re.compile(r"[._ -](mask|clean|gt|reference)$|^(mask|clean|gt)[._ -]", re.IGNORECASE)
 
@@ -32,25 +36,53 @@ def listed(folder: Path) -> list[Path]:
     ]
 
 
+def _below(folder: Path, shunned: Collection[Path]) -> Iterator[Path]:
+    """The data files in a folder and those under it, but for hidden, linked, trial and `shunned` folders."""
+    yield from listed(folder)
+    for path in sorted(folder.iterdir(), key=natural):
+        skipped = path.is_symlink() or path.name.startswith(".") or path.suffix == ".trial"
+        if path.is_dir() and not skipped and path.resolve() not in shunned:
+            yield from _below(path, shunned)
+
+
+def normal(path: Path) -> Path:
+    """Absolute and without "..", but with links as the user named them."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def common_folder(files: Sequence[Path]) -> Path:
+    return Path(os.path.commonpath([normal(path).parent for path in files]))
+
+
 def identity(path: Path) -> Path:
     """The same for all names of one input."""
     is_envi_data = FORMATS.get(path.suffix.lower(), "envi") == "envi" and path.name
     return ((is_envi_data and envi_header(path)) or path).resolve()
 
 
-def find_inputs(arguments: Sequence[Path], companions: Collection[Path], own_outputs: bool = False) -> list[Path]:
+def find_inputs(
+    arguments: Sequence[Path],
+    companions: Collection[Path],
+    own_outputs: bool = False,
+    recursive: bool = False,
+    targets: Collection[Path] = (),
+) -> list[Path]:
     """The files that the arguments name, each once.
 
     A folder, or a shell pattern over one, also holds earlier outputs and perhaps the `companions`: masks and
-    references. Those are not inputs, unless `own_outputs` are asked for.
+    references. Those are not inputs, unless `own_outputs` are asked for. A `recursive` search keeps out of the folders
+    of companions and of `targets`, where the outputs go.
     """
     found: dict[Path, Path] = {}
-    for argument in arguments:
+    shunned = {path.resolve() for path in (*companions, *targets)}
+    for argument in [path for path in arguments if path.name != receipts.FOLDER] or arguments:
         files = [argument]
         if argument.is_dir():
-            files = [path for path in listed(argument) if own_outputs or not OWN_OUTPUT.search(path.stem)]
+            files = list(_below(argument, shunned)) if recursive else listed(argument)
+            files = [path for path in files if own_outputs or not OWN_OUTPUT.search(path.stem)]
             if not files:
-                raise InputError(f"{argument} holds no file of a known format; give files, or a folder of them")
+                cure = "give files, or a folder of them" + ", or add --recursive" * (not recursive and not own_outputs)
+                raise InputError(f"{argument} holds no file of a known format; {cure}")
         for path in files:
             found.setdefault(identity(path), path)
     if own_outputs:
@@ -60,7 +92,7 @@ def find_inputs(arguments: Sequence[Path], companions: Collection[Path], own_out
     folders_aside = {path.resolve() for path in companions if path.is_dir()}
 
     def aside(place: Path) -> bool:
-        patterns = (OWN_OUTPUT, _ROLE) if place.parent in folders_aside else (OWN_OUTPUT,)
+        patterns = (OWN_OUTPUT, _SIDE_OUTPUT, *[_ROLE] * (place.parent in folders_aside))
         sources = {pattern.sub("", place.stem) for pattern in patterns} - {place.stem}
         sources |= {Path(source).stem for source in sources}
         return place in files_aside or any((place.parent, source) in stems for source in sources - {place.stem})
@@ -69,23 +101,26 @@ def find_inputs(arguments: Sequence[Path], companions: Collection[Path], own_out
 
 
 class Companions:
-    """A file that serves every input, or a folder of files that pair with them by name."""
+    """A file that serves every input, or a folder of files that pair with them by name.
 
-    def __init__(self, path: Path | None, role: str, inputs: Sequence[Path]) -> None:
+    Under that folder, an input's own place under `root` is looked at first.
+    """
+
+    def __init__(self, path: Path | None, role: str, inputs: Sequence[Path], root: Path | None = None) -> None:
         if path and not path.exists():
             raise InputError(f"the {role} {path} does not exist; check the name")
-        self._path, self._role, self._inputs = path, role, inputs
+        self._path, self._role, self._root = path, role, root
+        self._inputs = {path.resolve() for path in inputs}
+        self._indices: dict[Path, dict[str, list[Path]]] = {}
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[Path]]:
-        assert self._path
-        inputs = {path.resolve() for path in self._inputs}
-        index: dict[str, list[Path]] = {}
-        for path in listed(self._path):
-            if path.resolve() not in inputs:
-                for name in {path.stem, _ROLE.sub("", path.stem)}:
-                    index.setdefault(name.casefold(), []).append(path)
-        return index
+    def _by_name(self, folder: Path) -> dict[str, list[Path]]:
+        if folder not in self._indices:
+            index = self._indices[folder] = {}
+            for path in listed(folder) if folder.is_dir() else ():
+                if path.resolve() not in self._inputs:
+                    for name in {path.stem, _ROLE.sub("", path.stem)}:
+                        index.setdefault(name.casefold(), []).append(path)
+        return self._indices[folder]
 
     def of(self, inputs: Sequence[Path], frames: int) -> tuple[Path, ...]:
         """Those of one job. If no name matches, a folder may hold one for each of `frames`, in natural order."""
@@ -101,6 +136,9 @@ class Companions:
         return tuple(found[0] for found in matches)
 
     def _matches(self, path: Path) -> list[Path]:
-        names = (name.casefold() for name in (path.name, path.stem, OWN_OUTPUT.sub("", path.stem)))
-        found = next((self._by_name[name] for name in names if name in self._by_name), [])
+        assert self._path
+        names = [name.casefold() for name in (path.name, path.stem, OWN_OUTPUT.sub("", path.stem))]
+        mirrored = [self._path / normal(path).parent.relative_to(self._root)] if self._root else []
+        indices = [self._by_name(folder) for folder in (*mirrored, self._path)]
+        found = next((index[name] for index in indices for name in names if name in index), [])
         return [match for match in found if match.name == path.name] or found

@@ -51,6 +51,8 @@ class Job:
     preview: int = 0
     """How many pixels of pictures its row may carry to an HTML report."""
     overwrite: bool = False
+    resumable: bool = False
+    """It is part of a batch: it leaves a receipt, and is skipped if an equal job left one."""
     error: str | None = None
     """Why planning found that it cannot run."""
 

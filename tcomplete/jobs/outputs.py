@@ -1,6 +1,7 @@
 """From solved samples to the datasets that are written."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,11 @@ from tcomplete.io import Dataset, Header
 from tcomplete.io.formats import format_of
 from tcomplete.jobs.job import Settings
 from tcomplete.jobs.scene import Mask, opaque
+from tcomplete.windows import Windowed, entry_by_entry, over_channels
+
+
+def has_reserved_values(header: Header, settings: Settings) -> bool:
+    return bool(header.bits) or header.nodata is not None or settings.nodata is not None
 
 
 def make_storable(samples: NDArray, new: Mask, header: Header, settings: Settings) -> None:
@@ -28,17 +34,17 @@ def make_storable(samples: NDArray, new: Mask, header: Header, settings: Setting
                 samples[hit] = value + 1 if upwards else value - 1
 
 
-def updated(member: Dataset, samples: NDArray, changed: Mask, settings: Settings) -> Dataset:
+def updated(member: Dataset, samples: Windowed, changed: Windowed, settings: Settings) -> Dataset:
     """The member with its new samples. What was filled is no longer masked, nor transparent if alpha was the mask."""
     # A trial's result is stored exactly as it was scored, not in the source's palette or YUV planes.
     dataset = member.holding(samples, None if settings.damage else changed)
     if member.masked is None and not settings.alpha_mask:
         return dataset
-    filled = changed.any(-1) if member.axes[-1] in "CB" else changed
+    filled = over_channels(partial(np.any, axis=-1), changed) if member.axes[-1] in "CB" else changed
     if member.masked is not None:
         dataset = replace(dataset, masked=member.masked & ~filled)
     if member.alpha is not None and settings.alpha_mask:
-        dataset = replace(dataset, alpha=np.where(filled, opaque(member.alpha), member.alpha))
+        dataset = replace(dataset, alpha=entry_by_entry(np.where, filled, opaque(member.alpha), member.alpha))
     return dataset
 
 
@@ -52,6 +58,11 @@ def sparse_header(header: Header, path: Path) -> Header:
     return header.derived(header.dtype if viewable else sparse_type(header))
 
 
-def sparse_dataset(sparse: NDArray, header: Header, path: Path) -> Dataset:
-    header = sparse_header(header, path)
-    return Dataset(header, sparse if header.dtype == sparse.dtype else np.abs(sparse).astype(header.dtype))
+def sparse_dataset(given: Windowed, restored: Windowed, changed: Windowed, header: Header, path: Path) -> Dataset:
+    signed, header = sparse_type(header), sparse_header(header, path)
+
+    def removed(given: NDArray, restored: NDArray, changed: Mask) -> NDArray:
+        sparse = np.subtract(given, restored, out=np.zeros(given.shape, signed), where=changed, dtype=signed)
+        return sparse if header.dtype == signed else np.abs(sparse).astype(header.dtype)
+
+    return Dataset(header, entry_by_entry(removed, given, restored, changed))

@@ -13,7 +13,7 @@ from tcomplete.damages import MASKS, Spec
 from tcomplete.errors import InputError, UsageError
 from tcomplete.io import Header
 from tcomplete.io.formats import FORMATS, files_of
-from tcomplete.jobs.inputs import Companions, find_inputs, identity, listed
+from tcomplete.jobs.inputs import Companions, common_folder, find_inputs, identity, listed, normal
 from tcomplete.jobs.job import DAMAGE, Job, Settings
 from tcomplete.jobs.scene import Scene, describe_all
 from tcomplete.report.preview import pixel_shares
@@ -37,6 +37,7 @@ class Request:
     save_mask: str | None = None
     report: Path | None = None
     overwrite: bool = False
+    recursive: bool = False
     scores_only: bool = False
     """The jobs write nothing."""
 
@@ -53,7 +54,7 @@ def demonstration(request: Request, settings: Settings) -> tuple[Request, Settin
         return None
     with suppress(InputError):  # the job reports an unreadable file
         headers = describe_all(request.inputs, settings)
-        if not Scene.load(headers, settings.axes).absent.any():
+        if not Scene.load(headers, settings.axes, windowed=True).absent.any():
             words = "nothing is marked missing, so this is a trial with half the samples removed"
             cure = "To repair real damage, add --mask MASK.png, white where it is damaged"
             return request, replace(settings, damage=("entries:0.5",)), f"{words}. {cure}"
@@ -75,12 +76,17 @@ def plan(request: Request, settings: Settings) -> list[Job]:
         raise UsageError(f"{', '.join(settings.damage)} removes no samples; try it with denoise, or add entries:0.5")
     if settings.invert_mask and not (request.mask or settings.alpha_mask):
         raise UsageError("--invert-mask has no mask to invert; give one with --mask")
-    files = find_inputs(request.inputs, [path for path in (request.mask, request.reference) if path])
-    masks, references = Companions(request.mask, "mask", files), Companions(request.reference, "reference", files)
-    names = _Names(request, settings, files)
+    companions = [path for path in (request.mask, request.reference) if path]
+    targets = [Path(name) for name in (request.output, request.save_sparse, request.save_mask) if name]
+    files = find_inputs(request.inputs, companions, recursive=request.recursive, targets=targets)
+    root = common_folder([*files, *(path / "_" for path in request.inputs if path.is_dir())])
+    masks = Companions(request.mask, "mask", files, root)
+    references = Companions(request.reference, "reference", files, root)
+    names = _Names(request, settings, files, root)
+    resumable = names.several and not (settings.stack or request.scores_only)
     jobs = []
     for group in [tuple(files)] if settings.stack else [(path,) for path in files]:
-        job = Job(settings=settings, inputs=group, overwrite=request.overwrite)
+        job = Job(settings=settings, inputs=group, overwrite=request.overwrite, resumable=resumable)
         try:
             frames = len(group) if settings.stack else names.frames(group[0]) if len(files) == 1 else 1
             job = replace(job, masks=masks.of(group, frames), references=references.of(group, frames))
@@ -95,15 +101,14 @@ def plan(request: Request, settings: Settings) -> list[Job]:
 class _Names:
     """Where each input's outputs go."""
 
-    def __init__(self, request: Request, settings: Settings, files: Sequence[Path]) -> None:
-        self._request, self._settings = request, settings
-        self._several = len(files) > 1 or request.inputs[0].is_dir()
+    def __init__(self, request: Request, settings: Settings, files: Sequence[Path], root: Path) -> None:
+        self._request, self._settings, self._root = request, settings, root
+        self.several = len(files) > 1 or request.inputs[0].is_dir()
         self._headers: dict[Path, Header] = {}
         for path in files:
             with suppress(InputError):  # the job reports an unreadable file
                 self._headers[path] = io.describe(path, variable=settings.variable, axes=settings.axes)
-        self._root = Path(os.path.commonpath([_normal(path).parent for path in files]))
-        self._stems = Counter(_normal(path).with_name(path.stem.casefold()) for path in files if path.name)
+        self._stems = Counter(normal(path).with_name(path.stem.casefold()) for path in files if path.name)
         self._outputs = Counter(self._key(path) for path in files if path.name)
 
     def frames(self, path: Path) -> int:
@@ -127,12 +132,12 @@ class _Names:
         return False
 
     def _key(self, path: Path) -> Path:
-        return _normal(path).with_name((path.stem + self._suffix(path)).casefold())
+        return normal(path).with_name((path.stem + self._suffix(path)).casefold())
 
     def _stem(self, path: Path, any_suffix: bool = False) -> str:
         """The name without its suffix, unless a.jpg would then write over the output of a.png."""
         if any_suffix:
-            return path.name if self._stems[_normal(path).with_name(path.stem.casefold())] > 1 else path.stem
+            return path.name if self._stems[normal(path).with_name(path.stem.casefold())] > 1 else path.stem
         return path.name if self._outputs[self._key(path)] > 1 and self._suffix(path) != path.suffix else path.stem
 
     def _folder(self, target: str) -> Path | None:
@@ -140,9 +145,9 @@ class _Names:
         path = Path(target)
         if path.is_dir() or target.endswith(("/", os.sep)) or not path.suffix:
             return path
-        if self._several and path.suffix.lower() in FORMATS:
+        if self.several and path.suffix.lower() in FORMATS:
             raise UsageError(f"{target} is one file, but each input gets its own output; give a folder")
-        return path if self._several or path.suffix == ".trial" else None
+        return path if self.several or path.suffix == ".trial" else None
 
     def _place(self, target: str | None, path: Path, tag: str, suffix: str | None = None) -> Path:
         """The output of one input: beside it, or the file `target`, or in the folder `target`."""
@@ -151,7 +156,7 @@ class _Names:
         if folder is None:
             return Path(target or "")
         if target is not None:
-            folder /= _normal(path).parent.relative_to(self._root)
+            folder /= normal(path).parent.relative_to(self._root)
         beside = folder.resolve() == path.parent.resolve()
         return folder / (f"{stem}.{tag}{suffix}" if beside or tag not in TAGS.values() else stem + suffix)
 
@@ -175,23 +180,18 @@ class _Names:
     def _trial(self, job: Job, tag: str) -> Job:
         target, first = self._request.output, job.inputs[0]
         folder = Path(target) if target else first.with_name(f"{self._stem(first, True)}.trial")
-        if target and self._several and not self._settings.stack:
-            folder = folder / _normal(first).parent.relative_to(self._root) / f"{self._stem(first, True)}.trial"
+        if target and self.several and not self._settings.stack:
+            folder = folder / normal(first).parent.relative_to(self._root) / f"{self._stem(first, True)}.trial"
 
         def place(role: str, path: Path) -> Path:
             suffix = self._mask_suffix(path) if role == "mask" else self._suffix(path)
             if len(job.inputs) == 1:
                 return folder / (role + suffix)
-            return folder / role / _normal(path).parent.relative_to(self._root) / (self._stem(path, True) + suffix)
+            return folder / role / normal(path).parent.relative_to(self._root) / (self._stem(path, True) + suffix)
 
         results, damaged, masks = (tuple(place(role, path) for path in job.inputs) for role in (tag, "damaged", "mask"))
         job = replace(job, report=folder / "report.json", picture=folder / "side_by_side.png")
         return replace(job, outputs=results, damaged_outputs=damaged, mask_outputs=masks)
-
-
-def _normal(path: Path) -> Path:
-    """Absolute and without "..", but with links as the user named them."""
-    return Path(os.path.normpath(path.absolute()))
 
 
 def check_distinct(jobs: Sequence[Job], reports: Sequence[Path]) -> None:

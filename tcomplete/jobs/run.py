@@ -3,78 +3,111 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete import api, io, report
+from tcomplete import io, report
 from tcomplete.damages import damage
 from tcomplete.errors import InputError, TcompleteError
 from tcomplete.io import Dataset, Header
 from tcomplete.io.maskfile import mask_dataset
 from tcomplete.io.staging import Staging, check_targets
-from tcomplete.jobs import outputs
-from tcomplete.jobs.config import method_of
+from tcomplete.jobs import outputs, receipts
+from tcomplete.jobs.footprint import Footprint
 from tcomplete.jobs.job import DAMAGE, Job, Settings
 from tcomplete.jobs.scene import Mask, Scene, describe_all
+from tcomplete.jobs.solving import Solved, Work, solved
+from tcomplete.masks import COLLAR_BYTES, has_void_corner
 from tcomplete.metrics import score
+from tcomplete.ops.threads import limit_workers
 from tcomplete.report import Row
 from tcomplete.report.preview import Shown
 from tcomplete.report.strip import save_side_by_side
 from tcomplete.solver import RESTORE, Observer
+from tcomplete.tiling.resources import Resources
+from tcomplete.tiling.sizing import too_little_memory
 from tcomplete.validation import HoldOut
+from tcomplete.windows import Windowed, count
 
 Files = dict[Path, Dataset]
 
 
-def run(job: Job, progress: Observer | None = None, say: Callable[[str], None] | None = None) -> Row:
+def run(
+    job: Job,
+    progress: Observer | None = None,
+    say: Callable[[str], None] | None = None,
+    resources: Resources | None = None,
+) -> Row:
     """Do a job, and report on it. A failure is a row too, and leaves no output. `say` gets each note as it arises."""
-    start, settings = time.perf_counter(), job.settings
-    asked = asdict(settings) | {"masks": job.masks, "references": job.references}
-    row = Row(input=job.name, task=settings.task, damage=list(settings.damage), seed=settings.seed, settings=asked)
-    row.inputs = [str(path) for path in job.inputs]
-
-    def note(text: str) -> None:
-        row.notes.append(text)
-        if say:
-            say(text)
-
+    row, resources = blank_row(job), resources or Resources.of()
     try:
         if job.error:
             raise InputError(job.error)
-        files = _results(job, row, progress, note)
-        with Staging(job.overwrite) as staging:
-            for path, dataset in files.items():
-                io.save(path, dataset, staging)
-            row.output, row.outputs = next(map(str, job.outputs), None), [str(path) for path in job.written]
-            row.total_seconds = time.perf_counter() - start
-            if job.report:
-                report.save(job.report, [row], staging)
-            if job.picture:
-                save_side_by_side(job.picture, row, staging)
+        key = receipts.fingerprint(job, resources) if job.resumable and all(map(Path.is_file, job.inputs)) else None
+        if key:
+            finished, ours = receipts.earlier(job, row, key)
+            if finished and not job.preview:
+                return _with_outputs(finished, job)
+            job = replace(job, overwrite=job.overwrite or ours)
+        with ExitStack() as cleanup, limit_workers(resources.jobs):
+            _do(Work(job, resources, row, progress, say, cleanup), key)
     except Exception as error:  # whatever stops one job, the rest of a batch goes on
         return replace(row, status="failed", error=_cause(error), output=None, outputs=[])
     return row if job.preview else replace(row, preview=None)
+
+
+def blank_row(job: Job) -> Row:
+    settings = job.settings
+    asked = asdict(settings) | {"masks": job.masks, "references": job.references}
+    row = Row(input=job.name, task=settings.task, damage=list(settings.damage), seed=settings.seed, settings=asked)
+    row.inputs = [str(path) for path in job.inputs]
+    return row
+
+
+def _with_outputs(row: Row, job: Job) -> Row:
+    row.output, row.outputs = next(map(str, job.outputs), None), [str(path) for path in job.written]
+    return row
+
+
+def _do(work: Work, receipt_key: str | None) -> None:
+    start, job, row = time.perf_counter(), work.job, work.row
+    files = _results(work)
+    with Staging(job.overwrite) as staging:
+        for path, dataset in files.items():
+            io.save(path, dataset, staging)
+        if row.converged is False:  # a stream is solved only as it is saved
+            work.note(f"{row.method} did not converge in {row.iterations} iterations; --set max_iter=N allows more")
+        _with_outputs(row, job).total_seconds = time.perf_counter() - start
+        if job.report:
+            report.save(job.report, [row], staging)
+        if job.picture:
+            save_side_by_side(job.picture, row, staging)
+        if receipt_key:
+            receipts.stage_job(job, row, receipt_key, staging)
 
 
 def _cause(error: Exception) -> str:
     if isinstance(error, TcompleteError | OSError):
         return str(error)
     if isinstance(error, MemoryError):
-        return "there is not enough memory; give a smaller input"
+        return "there is not enough memory; give a lower --memory, so that the tiles are smaller"
     logging.getLogger(__name__).error("a job failed", exc_info=error)
     return f"an internal fault ({type(error).__name__}: {error}); try another --method, and please report it"
 
 
-def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str], None]) -> Files:
+def _results(work: Work) -> Files:
     """Everything that the job writes. Fills in the row."""
-    settings = job.settings
+    job, row, settings = work.job, work.row, work.job.settings
     headers = describe_all(job.inputs, settings)
-    _check_outputs(job, headers, note)
-    scene = Scene.load(headers, settings.axes)
+    _check_outputs(job, headers, work.note)
+    footprint = Footprint.of(job, headers, work.resources)
+    scene = Scene.load(headers, settings.axes, footprint.windowed)
     row.shape, row.dtype, row.axes = scene.samples.shape, str(scene.samples.dtype), scene.axes
+    footprint = _with_collar(footprint, scene, work)
     missing, left_out = scene.gaps(job.masks, settings)
     if (unknown := missing | left_out).all():
         by_mask = job.masks and not scene.absent.all()
@@ -92,34 +125,51 @@ def _results(job: Job, row: Row, progress: Observer | None, note: Callable[[str]
         if settings.task == RESTORE:
             missing = missing | removed
 
-    row.missing_share = int(np.count_nonzero(missing)) / missing.size
-    if settings.task == RESTORE or missing.any():
-        note(_share_note(row.missing_share, np.count_nonzero(left_out) / left_out.size, settings))
-    if settings.holdout and missing.any():
+    row.missing_share = count(missing) / missing.size
+    if settings.task == RESTORE or row.missing_share:
+        work.note(_share_note(row.missing_share, count(left_out) / left_out.size, settings))
+    if settings.holdout and row.missing_share:
         test = HoldOut.of(missing, left_out, scene.axes, settings.holdout, settings.seed)
-        guess, _ = _solved(scene, given, test.missing, left_out, settings, row, progress)
+        guess = solved(work, scene, given, (test.missing, left_out), footprint).restored
         row.holdout = test.estimate(guess, given, settings.data_range)
         if not job.outputs and not job.preview and reference is None:
             return files
-    restored, changed = _solved(scene, given, missing, left_out, settings, row, progress)
-    if row.converged is False:
-        note(f"{row.method} did not converge in {row.iterations} iterations; --set max_iter=N allows more")
+    result = solved(work, scene, given, (missing, left_out), footprint)
     if reference is not None:
         gaps = missing if settings.task == RESTORE else None
         row.before, row.after = (
             score(data, reference, missing=gaps, ignore=unscored, axes=scene.axes, data_range=settings.data_range)
-            for data in (np.where(missing, 0, given), restored)
+            for data in (np.where(missing, 0, given), result.restored)
         )
     if job.preview or job.picture:
-        shown = Shown(scene.axes, given, restored, missing, left_out, reference, unscored)
+        shown = Shown(scene.axes, given, result.restored, missing, left_out, reference, unscored)
+        if footprint.windowed:
+            work.note("the report's pictures show one tile, since the whole does not fit in memory")
+            shown = Shown(scene.axes, *(x[result.telling] for x in (given, result.restored, missing, left_out)))
         row.preview = shown.preview(settings.task, headers, job.preview)
-    parts = zip(job.outputs, scene.members, scene.split(restored), scene.split(changed), strict=False)
-    files |= {path: outputs.updated(member, samples, new, settings) for path, member, samples, new in parts}
-    if job.sparse_outputs:
-        sparse = np.zeros(given.shape, outputs.sparse_type(headers[0]))
-        np.subtract(given, restored, out=sparse, where=changed, dtype=sparse.dtype)
-        for path, header, part in zip(job.sparse_outputs, headers, scene.split(sparse), strict=True):
-            files[path] = outputs.sparse_dataset(part, header, path)
+    return files | _solved_files(job, scene, given, result)
+
+
+def _with_collar(footprint: Footprint, scene: Scene, work: Work) -> Footprint:
+    """A collar is looked for in the whole picture at once."""
+    if not (footprint.windowed and scene.may_have_collar(work.job.settings)):
+        return footprint
+    pixels = scene.members[0].header.size("H") * scene.members[0].header.size("W")
+    if not has_void_corner(scene.absent, scene.axes):
+        return footprint
+    if (need := footprint.held + COLLAR_BYTES * pixels) > work.resources.memory:
+        raise too_little_memory("finding the nodata collar", need, work.resources, "pass --fill-collar")
+    return replace(footprint, held=footprint.held + pixels)
+
+
+def _solved_files(job: Job, scene: Scene, given: Windowed, result: Solved) -> Files:
+    files, parts = Files(), (scene.split(array) for array in (given, result.restored, result.changed))
+    for n, (member, before, after, changed) in enumerate(zip(scene.members, *parts, strict=True)):
+        if job.outputs:
+            files[job.outputs[n]] = outputs.updated(member, after, changed, job.settings)
+        if job.sparse_outputs:
+            path = job.sparse_outputs[n]
+            files[path] = outputs.sparse_dataset(before, after, changed, member.header, path)
     return files
 
 
@@ -170,35 +220,3 @@ def _share_note(missing: float, left_out: float, settings: Settings) -> str:
         text += f"; {left_out * 100:.3g}% stay as they are: bad bands, transparent pixels or a nodata collar"
         text += " (see --fill-collar)" * (settings.task == RESTORE)
     return text
-
-
-def _solved(
-    scene: Scene, given: NDArray, missing: Mask, left_out: Mask, settings: Settings, row: Row, progress: Observer | None
-) -> tuple[NDArray, Mask]:
-    """The result, and which of its samples are new."""
-    changed = missing if settings.task == RESTORE else ~(missing | left_out)
-    if not changed.any():
-        row.status = "unchanged"
-        return given, changed
-    # Bands, rows and columns that are left out whole would only cost time, and pull their neighbours towards nothing.
-    inside = _occupied(left_out)
-    result = api.run(
-        method_of(settings), given[inside], (missing | left_out)[inside], scene.axes, settings.seed, progress
-    )
-    row.method, row.reason, row.parameters = result.method, result.reason or None, result.parameters
-    row.iterations, row.converged, row.seconds = result.iterations, bool(result.converged), result.seconds
-    row.history = result.history
-    restored = given.copy()
-    restored[inside] = result.restored
-    np.copyto(restored, given, where=left_out)
-    for member, samples, new in zip(scene.members, scene.split(restored), scene.split(changed), strict=True):
-        outputs.make_storable(samples, new, member.header, settings)
-    return restored, changed
-
-
-def _occupied(left_out: Mask) -> tuple:
-    """The index of all positions, along each axis, that hold a sample which is not left out."""
-    if not left_out.any():
-        return (...,)
-    axes = range(left_out.ndim)
-    return np.ix_(*(~left_out.all(tuple(other for other in axes if other != n)) for n in axes))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from math import prod
 from pathlib import Path
 from typing import Self
@@ -15,8 +15,11 @@ from tcomplete.errors import InputError
 from tcomplete.io import Dataset, Header
 from tcomplete.io.limits import check_limits, check_memory
 from tcomplete.io.maskfile import read_mask
+from tcomplete.jobs.footprint import MOST_OPEN_FILES
 from tcomplete.jobs.job import Settings
 from tcomplete.masks import collar, dilate
+from tcomplete.tiling.sizing import VIDEO_FRAMES
+from tcomplete.windows import Lazy, Window, Windowed, alike, lazy, nowhere, spread, stack, unstack
 
 Mask = NDArray[np.bool_]
 
@@ -80,17 +83,22 @@ def _stacked_axes(member: str, asked: str | None) -> str:
 @dataclass(frozen=True)
 class Scene:
     members: list[Dataset]
-    samples: NDArray
+    samples: Windowed
     axes: str
 
     @classmethod
-    def load(cls, headers: Sequence[Header], axes: str | None = None) -> Self:
+    def load(cls, headers: Sequence[Header], axes: str | None = None, windowed: bool = False) -> Self:
+        """If it is `windowed`, all its arrays are lazy, and so are those that its methods return."""
         first = headers[0]
         if len(headers) == 1:
-            dataset = io.load(first)
+            dataset = io.windows(first) if windowed else io.load(first)
             return cls([dataset], dataset.samples, axes.upper() if axes else first.axes)
         shape, axes = (len(headers), *first.shape), _stacked_axes(first.axes, axes)
         check_limits(shape, axes)
+        if windowed:
+            few = len(headers) <= MOST_OPEN_FILES
+            members = [io.windows(header) if few else io.load(header).mapped(lazy) for header in headers]
+            return cls(members, stack([member.samples for member in members]), axes)
         check_memory(prod(shape) * first.dtype.itemsize)
         samples, members = np.empty(shape, first.dtype), []
         for place, header in zip(samples, headers, strict=True):
@@ -109,27 +117,25 @@ class Scene:
         _check_comparable(self, clean)
         return clean
 
-    def join(self, parts: Sequence[NDArray]) -> NDArray:
+    def join(self, parts: Sequence[Windowed]) -> Windowed:
         """One array from one for each member."""
-        return np.stack(parts) if len(self.members) > 1 else parts[0]
+        return stack(parts) if len(self.members) > 1 else parts[0]
 
-    def split(self, whole: NDArray) -> Sequence[NDArray]:
-        return list(whole) if len(self.members) > 1 else [whole]
+    def split(self, whole: Windowed) -> Sequence[Windowed]:
+        return unstack(whole) if len(self.members) > 1 else [whole]
 
     @cached_property
-    def absent(self) -> Mask:
+    def absent(self) -> Windowed:
         """What the files themselves mark as missing."""
         return self.join([member.missing for member in self.members])
 
-    def gaps(self, masks: Sequence[Path], settings: Settings) -> tuple[Mask, Mask]:
+    def gaps(self, masks: Sequence[Path], settings: Settings) -> tuple[Windowed, Windowed]:
         """The samples that are missing, and those that are left out: neither used nor changed."""
         absent = self.absent
         if settings.nodata is not None:
-            with np.errstate(over="ignore"):
-                absent = absent | (self.samples == settings.nodata)
+            absent = absent | self.join([member.equal_to(settings.nodata) for member in self.members])
         left_out = self.join([_left_out(member, settings.alpha_mask) for member in self.members])
-        header = self.members[0].header
-        if not settings.fill_collar and (header.grid or header.nodata is not None):
+        if self.may_have_collar(settings):
             left_out = left_out | (collar(absent | left_out, self.axes) & absent)
         missing = absent & ~left_out
         if masks or settings.alpha_mask:
@@ -138,17 +144,29 @@ class Scene:
             missing = dilate(missing, self.axes, settings.dilate)
         return missing & ~left_out, left_out
 
-    def _marked(self, masks: Sequence[Path], settings: Settings) -> Mask:
+    def may_have_collar(self, settings: Settings) -> bool:
+        header = self.members[0].header
+        return not settings.fill_collar and bool(header.grid or header.nodata is not None)
+
+    def _marked(self, masks: Sequence[Path], settings: Settings) -> Windowed:
         if settings.alpha_mask:
             return self.join([_transparent(member) for member in self.members]) ^ settings.invert_mask
-        first, how = self.members[0].header, (settings.invert_mask, settings.mask_variable)
+        first, windowed = self.members[0].header, isinstance(self.samples, Lazy)
+        read = partial(read_mask, invert=settings.invert_mask, variable=settings.mask_variable, windowed=windowed)
         whole = replace(first, shape=self.samples.shape, axes=self.axes)
         if len(masks) == 1:
-            return read_mask(masks[0], whole, *how)
+            return read(masks[0], whole)
         if self.axes[0] in "HW" or len(masks) != len(self.samples):
             raise InputError(f"no mask in {masks[0].parent} has its name, nor is there one for each frame; add one")
         frame = replace(first, shape=whole.shape[1:], axes=whole.axes[1:])
-        return np.stack([read_mask(path, frame, *how) for path in masks])
+        if not windowed:
+            return np.stack([read(path, frame) for path in masks])
+        recent = lru_cache(max(len(self.members), VIDEO_FRAMES))(lambda path: read(path, frame))
+
+        def of_frames(window: Window) -> Mask:
+            return np.stack([recent(path)[window[1:]] for path in masks[window[0]]])
+
+        return Lazy(whole.shape, bool, of_frames)
 
 
 def _check_comparable(scene: Scene, clean: Scene) -> None:
@@ -164,22 +182,23 @@ def _check_comparable(scene: Scene, clean: Scene) -> None:
             )
 
 
-def _left_out(member: Dataset, alpha_is_mask: bool) -> Mask:
+def _left_out(member: Dataset, alpha_is_mask: bool) -> Windowed:
     """Bands flagged bad, and pixels so transparent that their colour means nothing."""
-    left_out = np.zeros(member.samples.shape, bool)
-    if bad := list(member.header.bands.bad):
-        np.atleast_3d(left_out)[..., bad] = True
+    left_out, shape = nowhere(member.samples), member.samples.shape
+    if bad := member.header.bands.bad:
+        bands = np.isin(np.arange(member.header.size("CB")), bad).reshape(1, 1, -1)
+        left_out |= spread(alike(bands if len(shape) > 2 else bands[0], member.samples), (), shape)
     if member.alpha is not None and not alpha_is_mask and member.alpha.any():
         left_out |= member.spread(member.alpha == 0)
     return left_out
 
 
-def opaque(alpha: NDArray) -> float:
+def opaque(alpha: Windowed) -> float:
     """The alpha of a fully opaque pixel. GDAL writes 255 into 16-bit bands too."""
     return 1 if alpha.dtype.kind in "bf" else 255 if alpha.max() == 255 else np.iinfo(alpha.dtype).max
 
 
-def _transparent(member: Dataset) -> Mask:
+def _transparent(member: Dataset) -> Windowed:
     if member.alpha is None:
         raise InputError(f"{member.header.path} has no alpha channel; give --mask a file")
     return member.spread(member.alpha < opaque(member.alpha))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from tcomplete.metrics import Estimate, Score
 from tcomplete.report.preview import Preview
 from tcomplete.solver import Progress
+from tcomplete.tiling.run import Tiling
 
 
 @dataclass(kw_only=True)
@@ -13,9 +14,11 @@ class Row:
     """What happened to one input, or to one stack of inputs."""
 
     input: str
-    status: Literal["done", "unchanged", "failed"] = "done"
+    status: Literal["done", "unchanged", "skipped", "failed"] = "done"
     error: str | None = None
     task: str
+    label: str | None = None
+    """The name under which `compare` ranks it: a method or a preset, as it was asked for."""
     inputs: list[str] = field(default_factory=list)
     output: str | None = None
     outputs: list[str] = field(default_factory=list)
@@ -24,6 +27,8 @@ class Row:
     axes: str | None = None
     missing_share: float | None = None
     """Of the samples: those that were filled, or that `damage` removed."""
+    foreground_share: float | None = None
+    """Of the pixels: those that `separate` found moving."""
     damage: list[str] = field(default_factory=list)
     seed: int | None = None
     method: str | None = None
@@ -38,11 +43,17 @@ class Row:
     before: Score | None = None
     after: Score | None = None
     holdout: Estimate | None = None
+    tiling: Tiling | None = None
     notes: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     """What was asked for: enough to repeat the run."""
     history: list[Progress] = field(default_factory=list, repr=False)
     preview: Preview | None = field(default=None, repr=False)
+
+    @property
+    def level(self) -> str:
+        """Its damage as one name."""
+        return "+".join(self.damage)
 
     def stored(self) -> dict[str, Any]:
         """The fields as plain values, without the last two, which only a page shows."""

@@ -1,0 +1,189 @@
+"""One method applied to one source: whole, or tile by tile with all that comes from the data settled once."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcomplete.ops.tables import is_table
+from tcomplete.scale import Scale
+from tcomplete.solver import RESTORE, Method, Observer, Progress, Solution
+from tcomplete.solver.method import SINGLE_PRECISION_TOL
+from tcomplete.tiling.cuts import scene_cuts
+from tcomplete.tiling.grid import Blender, Grid, Place
+from tcomplete.tiling.overview import Overview, clip_of, deep_rim
+from tcomplete.tiling.part import Part, resolve_part, solve_part
+from tcomplete.tiling.pool import Pool, pool
+from tcomplete.tiling.resources import Resources
+from tcomplete.tiling.sizing import Sizing
+from tcomplete.tiling.source import Source
+from tcomplete.tiling.survey import Survey
+from tcomplete.windows import Window, within
+
+EXACT_SAMPLES = 1 << 20
+"""Continuous float64 data up to this size is solved tightly by default: it may well be exactly low-rank."""
+
+STRIPS = 4
+"""Noise is measured on strips from this many tiles."""
+
+Piece = tuple[Window, NDArray]
+"""A part of the result, in the input's type."""
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """How an input was cut up."""
+
+    shape: tuple[int, ...]
+    """Of the largest tile."""
+    tiles: int
+    solved: int
+    """The tiles in which there was something to do."""
+    scene_cuts: tuple[int, ...]
+    """The first frame of each scene but the first, counted from 0."""
+
+    def __str__(self) -> str:
+        text = f"{self.tiles} overlapping tiles of up to {'×'.join(map(str, self.shape))}"
+        text += f", of which {self.tiles - self.solved} need no work" * (self.solved < self.tiles)
+        return text + f"; no tile crosses a scene cut ({len(self.scene_cuts)} found)" * bool(self.scene_cuts)
+
+
+class TileProgress(Progress):
+    """The last iteration of a tile that is finished."""
+
+    tile: int
+    tiles: int
+
+
+class _Tile(NamedTuple):
+    place: Place
+    samples: NDArray
+    wanted: NDArray
+    guess: NDArray | None
+    """Its estimate, if it holds nothing known."""
+
+
+class Run:
+    """Creating it surveys the source, and `pieces` does the work. The attributes then tell how it went."""
+
+    def __init__(self, method: Method, source: Source, seed: int, resources: Resources) -> None:
+        start = time.perf_counter()
+        self._source, self._seed, self._resources = source, seed, resources
+        self._sizing = Sizing(source, method, resources)
+        self._grid, cuts = self._layout(method)
+        self._survey = survey = Survey.of(source, self._grid)
+        self._scale = Scale.of(survey.values, method.centre)
+        self._active = [place for place in self._grid if survey.wanted[place]]
+        small = prod(source.shape) <= EXACT_SAMPLES
+        self.method = method.with_accuracy(source.samples.dtype == np.float64 and not self._scale.quantum and small)
+        self.tiling = None
+        if len(self._grid) > 1:
+            self.tiling = Tiling(self._grid.largest, len(self._grid), len(self._active), tuple(cuts))
+        self.history: list[Progress] = []
+        """Of the tile that took the most iterations."""
+        self.converged = True
+        self.seconds = time.perf_counter() - start
+
+    @property
+    def telling(self) -> Window:
+        """A tile that stands for the whole."""
+        return self._grid.window(self._survey.telling(1)[0])
+
+    def _layout(self, method: Method) -> tuple[Grid, list[int]]:
+        source, is_picture = self._source, (method.tol or 1) >= SINGLE_PRECISION_TOL
+        longest = self._sizing.longest(is_picture)
+        if is_picture and longest != source.shape and self._resources.tile == "auto" and _is_table(source):
+            longest = self._sizing.longest(is_picture := False)
+        cuts = scene_cuts(source) if is_picture and self._resources.tile != "off" else []
+        return Grid.of(source.shape, source.axes, longest, cuts), cuts
+
+    def pieces(self, progress: Observer | None = None) -> Generator[Piece, None, None]:
+        """The parts of the result that differ from the input. None overlaps another, and the first axis only rises."""
+        start, shape = time.perf_counter(), self._grid.largest
+        limits = self._sizing.lanes(shape, len(self._active)), self._sizing.waiting(shape)
+        with pool(self._resources, *limits, None if self.tiling else progress) as workers:
+            if self.tiling:
+                self.method = workers.call(resolve_part, self.method, self._representative(), workers.threads)
+            blender = Blender(self._grid, set(self._active))
+            for done, (tile, solution) in enumerate(workers.in_order(self._tasks(workers)), 1):
+                piece = self._finished(tile, self._estimate(tile, solution), blender)
+                if progress and self.tiling and solution and solution.history:
+                    now = TileProgress(*solution.history[-1])
+                    now.tile, now.tiles = done, len(self._active)
+                    progress(now)
+                self.seconds += time.perf_counter() - start
+                yield piece
+                start = time.perf_counter()
+
+    def _inside(self, place: Place) -> tuple:
+        """Bands, rows and columns that are left out whole would only cost time, and pull their neighbours to 0."""
+        lines = [line[part] for line, part in zip(self._survey.occupied, self._grid.window(place), strict=True)]
+        return (...,) if all(line.all() for line in lines) else np.ix_(*lines)
+
+    def _part(self, place: Place) -> Part:
+        source, window, inside = self._source, self._grid.window(place), self._inside(place)
+        samples, unknown = source.samples[window][inside], source.unknown[window][inside]
+        return Part(samples, unknown, source.axes, self._scale, self._seed, self._resources.device)
+
+    def _representative(self) -> Part:
+        """As large as a tile, since some options depend on the size."""
+        if self.method.task == RESTORE:
+            return self._part(self._survey.telling(1)[0])
+        parts, across = [self._part(place) for place in self._survey.telling(STRIPS)], self._source.axes.index("W")
+        common = tuple(slice(size) for size in np.min([part.samples.shape for part in parts], axis=0))
+
+        def joined(arrays: list[NDArray]) -> NDArray:
+            strips = [np.array_split(array[common], STRIPS, across)[n] for n, array in enumerate(arrays)]
+            return np.concatenate(strips, across)
+
+        samples, unknown = joined([part.samples for part in parts]), joined([part.unknown for part in parts])
+        return parts[0] if unknown.mean() > 0.9 else replace(parts[0], samples=samples, unknown=unknown)
+
+    def _tasks(self, workers: Pool) -> Iterator[tuple[_Tile, Callable[[], Solution] | None]]:
+        source, method = self._source, self.method
+        overview = Overview(source, self._grid, self._scale, self._survey.known)
+        for place in self._active:
+            window = self._grid.window(place)
+            tile = _Tile(place, source.samples[window], source.wanted[window], None)
+            if not self._survey.known[place]:
+                yield tile._replace(guess=overview.at(place)), None
+                continue
+            part, inside = self._part(place), self._inside(place)
+            if self.tiling and method.task == RESTORE:
+                rim = deep_rim(source.unknown[window], source.axes, window, source.shape)
+                if rim is not None and (rim := rim & tile.wanted).any():
+                    part = replace(part, anchors=(rim[inside], overview.at(place)[inside][rim[inside]]))
+            yield tile, partial(solve_part, method, part, workers.threads, workers.observer)
+
+    def _estimate(self, tile: _Tile, solution: Solution | None) -> NDArray:
+        """A tile in unit terms, to be written to."""
+        if solution is None:
+            assert tile.guess is not None
+            return tile.guess
+        self.method, self.converged = solution.method, self.converged and bool(solution.converged)
+        self.history = max(self.history, solution.history, key=len)
+        estimate = np.zeros(tile.samples.shape, solution.estimate.dtype)
+        estimate[self._inside(tile.place)] = solution.estimate
+        return estimate
+
+    def _finished(self, tile: _Tile, estimate: NDArray, blender: Blender) -> Piece:
+        core = self._grid.core(tile.place)
+        own = within(core, self._grid.window(tile.place))
+        samples = self._scale.from_unit(blender.add(tile.place, estimate), tile.samples.dtype)
+        np.copyto(samples, tile.samples[own], where=~tile.wanted[own])
+        return core, samples
+
+
+def _is_table(source: Source) -> bool:
+    """Whether the middle of the data is low-rank but not smooth. Such data has no neighbourhoods to be cut into."""
+    sides = {"H": 256, "W": 256, "C": 4, "B": 16}
+    lengths = [min(size, sides.get(letter, 1)) for size, letter in zip(source.shape, source.axes, strict=True)]
+    starts = [(size - length) // 2 * (length > 1) for size, length in zip(source.shape, lengths, strict=True)]
+    window = tuple(slice(start, start + length) for start, length in zip(starts, lengths, strict=True))
+    samples, unknown = (clip_of(array[window], source.axes)[0] for array in (source.samples, source.unknown))
+    return is_table(np.ma.array(np.where(unknown, 0, samples), np.float64, mask=unknown))
