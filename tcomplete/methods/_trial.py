@@ -7,9 +7,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from tcomplete.ops.clips import as_clip
 from tcomplete.ops.fill.holdout import like_damage, window
 from tcomplete.ops.threads import parallel_map
-from tcomplete.solver import Method, Problem, solve
+from tcomplete.solver import Method, Problem, Solution, solve
 
 T = TypeVar("T")
 
@@ -18,6 +19,9 @@ SMALL, LARGE = 1 << 16, 1 << 18
 
 FEWEST = 8
 """Fewer hidden samples than this say nothing."""
+
+ALIKE = 0.4
+"""Neighbours in a picture have at least this correlation."""
 
 TIE = 1.01
 """A squared error must fall by more than this factor to count as lower."""
@@ -35,12 +39,33 @@ class Trial:
         self.truth = data[self.hidden].astype(np.float64)
         self.problem = replace(problem, data=data, missing=missing).hiding(self.hidden)
         self.usable = self.truth.size >= FEWEST and bool(self.problem.data.any()) and bool(np.ptp(self.truth))
-        self._estimates: dict[Method, NDArray] = {}
+        self._solutions: dict[Method, Solution] = {}
+
+    @property
+    def loses_planes(self) -> bool:
+        """Whether the loss is mostly whole frames or bands. Low rank says nothing of those, and a few mislead."""
+        missing = as_clip(self.problem.missing, self.problem.axes)
+        return bool(np.mean(missing.all(axis=(1, 2))) > 0.8 * missing.mean())
+
+    @property
+    def pictorial(self) -> bool:
+        """Whether known neighbours in a row, and in a column, are alike."""
+        data, missing = (as_clip(x, self.problem.axes) for x in (self.problem.data, self.problem.missing))
+        counts = np.maximum(np.count_nonzero(~missing, axis=(1, 2), keepdims=True), 1)
+        centred = np.where(missing, 0, data - data.sum(axis=(1, 2), keepdims=True) / counts)
+        for axis in (1, 2):
+            x, known = np.moveaxis(centred, axis, 0), np.moveaxis(~missing, axis, 0)
+            if np.sum(x[1:] * x[:-1]) < ALIKE * np.sum(x[1:] ** 2 * known[:-1]):
+                return False
+        return True
+
+    def solution(self, method: Method) -> Solution:
+        if method not in self._solutions:
+            self._solutions[method] = solve(method, self.problem)
+        return self._solutions[method]
 
     def estimate(self, method: Method) -> NDArray:
-        if method not in self._estimates:
-            self._estimates[method] = solve(method, self.problem).estimate
-        return self._estimates[method]
+        return self.solution(method).estimate
 
     def misses(self, estimate: NDArray) -> NDArray:
         return estimate.reshape(self.hidden.shape)[self.hidden] - self.truth

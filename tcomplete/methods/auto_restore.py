@@ -4,10 +4,12 @@ from typing import Literal, NamedTuple
 
 from tcomplete.methods import find
 from tcomplete.methods._field import clips
-from tcomplete.methods._trial import LARGE, SMALL, Trial
+from tcomplete.methods._trial import LARGE, SMALL, TIE, Trial
+from tcomplete.methods._validated import Ranked
 from tcomplete.methods.blend import FIELD, LOW_RANK, SUBSPACE, Blend
 from tcomplete.methods.tctv import TCTV
-from tcomplete.solver import RESTORE, Method, Problem, option
+from tcomplete.ops.fill.holdout import has_wide_holes
+from tcomplete.solver import RESTORE, Method, Problem, option, solve
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 
 PASSES = {"fast": 0.3, "normal": 1.0, "best": 2.5}
@@ -28,8 +30,8 @@ ROUGH = 0.3
 RECOVERED = 1e-7
 """With only this share unexplained, no further model is tried."""
 
-CLASSIC = ("tucker-als", "cp-als", "tnn", "halrtc", "tr-als")
-"""What is tried on data that may be low-rank and not smooth."""
+CLASSIC = ("cp-als", "tucker-als", "tnn", "halrtc", "tr-als")
+"""What is tried on data that may be low-rank and not smooth. A tie goes to the first, which has the fewest unknowns."""
 
 WHOLE_TABLE = 1 << 20
 """Up to this many samples, such data is judged whole: low rank shows only in enough rows and columns."""
@@ -60,22 +62,23 @@ class AutoRestore(Method, name="auto", task=RESTORE):
             plain = replace(model, weights=(1.0, 0.0, 0.0), refine=0.0 if trial.whole else 1.0)
             return self._handed_on(plain, "the known samples near the damage are too few or too alike to judge by")
         model, error = self._first_look(problem, trial, model)
-        chosen: Method = model
+        if trial.loses_planes:
+            return self._handed_on(model, f"whole frames or bands are missing, and {_description(model)}")
         table = self._may_be_table(problem, trial, error)
         if table or self.effort == "best" or trial.error(TCTV()) < error * (1 if self.effort == "fast" else CLOSE):
-            if not trial.whole:
-                trial = Trial(problem, WHOLE_TABLE if table and problem.data.size <= WHOLE_TABLE else LARGE)
-            if not trial.usable:
-                return self._handed_on(model, _description(model))
-            entry = _Entry(*model.weighed(trial, [*model.own_parts(problem), LOW_RANK]).refined(trial))
-            chosen = (self._against_classics(trial, entry) if table else entry).method
-        return self._handed_on(chosen, _reason(chosen, model.field, trial))
+            samples = WHOLE_TABLE if table and problem.data.size <= WHOLE_TABLE else LARGE
+            if (closer := trial if trial.whole else Trial(problem, samples)).usable:
+                entry = _Entry(*model.weighed(closer, [*model.own_parts(problem), LOW_RANK]).refined(closer))
+                entry = self._against_classics(problem, closer, entry) if table else entry
+                return self._handed_on(entry.method, _reason(entry, model.field, closer))
+        return self._handed_on(model, _reason(_Entry(model, error), model.field, trial))
 
     def _arranged(self, problem: Problem, trial: Trial) -> Blend:
         """A blend with all but its weights settled. Frames are video unless stacking them is far better."""
         model, *stacks = Blend().arrangements(problem, trial)
         for stack in stacks:
-            if trial.error(stack.field) < (error := trial.error(model.field)):
+            # In a stack, a lost frame is interpolated linearly, which a few hidden frames should not overrule.
+            if trial.error(stack.field) < (error := trial.error(model.field)) * (2 if trial.loses_planes else 1):
                 model = replace(stack, video=error < STACKED_LEAD * trial.error(stack.field))
         model = model.sized(problem)
         return replace(model, passes=max(round(PASSES[self.effort] * (model.passes or 1)), 2))
@@ -95,17 +98,29 @@ class AutoRestore(Method, name="auto", task=RESTORE):
     def _may_be_table(self, problem: Problem, trial: Trial, error: float) -> bool:
         """Whether factorised models are worth a trial. On 8-bit pictures they are not, unless nothing smooth works."""
         rough, low_rank = error > ROUGH * trial.truth.var(), trial.error(TCTV()) < error
+        if not trial.pictorial:
+            return True
         if problem.quantum > 1 / 256:
             return low_rank and (rough or "C" not in problem.axes or self.effort == "best")
-        return rough or low_rank or (not problem.quantum and trial.whole)
+        cheap = not problem.quantum and trial.whole
+        return low_rank or ((rough or cheap) and not has_wide_holes(clips(trial.problem)[1]))
 
-    def _against_classics(self, trial: Trial, best: _Entry) -> _Entry:
+    def _against_classics(self, problem: Problem, trial: Trial, best: _Entry) -> _Entry:
         tol = SINGLE_PRECISION_TOL if self._exact and trial.problem.data.size <= LARGE else None
-        for name in CLASSIC if trial.problem.data.ndim > 2 else CLASSIC[:3]:
-            if best.error <= RECOVERED * trial.truth.var() and not isinstance(best.method, Blend):
+        for name in CLASSIC if problem.data.ndim > 2 else CLASSIC[:3]:
+            tried, recovered = find(RESTORE, name)(tol=tol), RECOVERED * trial.truth.var()
+            if best.error <= recovered and not isinstance(best.method, Blend):
                 break
-            method = find(RESTORE, name)(tol=tol)
-            best = min(best, _Entry(method, trial.error(method)), key=lambda entry: entry.error)
+            method, error = tried, trial.error(tried)
+            if TIE * error >= best.error and error > recovered:
+                continue
+            if trial.whole and isinstance(method, Ranked):
+                # A factorisation can miss its rank or its optimum from one mask to the next, so both are checked.
+                method = replace(trial.solution(tried).method, tol=tol)
+                apart = (solve(method, problem).estimate - trial.estimate(tried))[problem.missing]
+                if apart.size and (apart**2).mean() > 10 * max(error, recovered):
+                    continue
+            best = _Entry(method, error)
         return best
 
     def _handed_on(self, chosen: Method, reason: str) -> Method:
@@ -116,20 +131,21 @@ class AutoRestore(Method, name="auto", task=RESTORE):
         return replace(chosen, tol=tol, max_iter=max_iter, reason=reason)
 
 
-def _reason(chosen: Method, field: Method, trial: Trial) -> str:
+def _reason(entry: _Entry, field: Method, trial: Trial) -> str:
+    chosen, error = entry
     hidden = f"{trial.truth.size:,} known samples hidden as a test"
     if isinstance(chosen, Blend) and chosen.weights and not chosen.weights[LOW_RANK]:
         return f"{_description(chosen)}; low-rank models of the whole added nothing on {hidden}"
     if isinstance(chosen, Blend):
         return f"{_description(chosen)}; this did best on {hidden}"
-    gain = 10 * log10((trial.error(field) + 1e-30) / (trial.error(chosen) + 1e-30))
+    gain = 10 * log10((trial.error(field) + 1e-30) / (error + 1e-30))
     return f"the data is low-rank: on {hidden}, this model beat a smooth fill by {gain:.1f} dB"
 
 
 def _description(model: Blend) -> str:
     """What a blend makes use of, in words."""
     assert model.weights
-    smooth = "the frames show one still scene" if model.dates != 1 else "neighbouring samples are alike"
+    smooth = "the frames show much the same scene" if model.dates != 1 else "neighbouring samples are alike"
     grounds = {FIELD: smooth, SUBSPACE: "a few spectra explain the pixels", LOW_RANK: "rows and columns repeat"}
     found = [words for part, words in grounds.items() if model.weights[part]]
     if model.refine:

@@ -13,7 +13,7 @@ from tcomplete.methods.smooth_field import SmoothField
 from tcomplete.methods.spectral_subspace import SpectralSubspace
 from tcomplete.methods.tctv import TCTV
 from tcomplete.ops.clips import last
-from tcomplete.ops.fill.holdout import grain
+from tcomplete.ops.fill.holdout import has_wide_holes
 from tcomplete.ops.fill.patch_plan import LIGHT
 from tcomplete.solver import RESTORE, Method, Problem, option, solve
 
@@ -24,9 +24,6 @@ TENTHS = np.array([(10 - b - c, b, c) for b in range(11) for c in range(11 - b)]
 
 PRICE = 1.03
 """A further part must cut the squared error by this factor to be worth its time."""
-
-WIDE = 16
-"""In holes this many pixels wide the subspace trusts its own fill too much, and overfits."""
 
 TELLING = 0.02
 """If patch groups reach a smaller share of the hidden samples, the trial cannot judge them."""
@@ -63,8 +60,8 @@ class Blend(PatchGroups, SpectralSubspace, name="blend", task=RESTORE):
         if stack * missing.shape[-1] <= 4 or left_to_patches:
             return [FIELD]
         partly = missing.any(axis=across) & ~missing.all(axis=across)
-        narrow = min(grain(missing, 1), grain(missing, 2)) < WIDE
-        return [FIELD, SUBSPACE] if partly.mean() > 0.25 and narrow else [FIELD]
+        # In a wide hole the subspace trusts its own fill too much, and overfits.
+        return [FIELD, SUBSPACE] if partly.mean() > 0.25 and not has_wide_holes(missing) else [FIELD]
 
     def part(self, index: int) -> Method:
         subspace = self.field.recast(SpectralSubspace, rank=self.rank)

@@ -18,6 +18,9 @@ from tcomplete.ops.clips import channels_differ
 SURVEYED_PIXELS = 1 << 16
 """The covariance of the channels is estimated from about this many pixels at most."""
 
+FEW_PIXELS = 500
+"""A correlation that is measured on this many pixels is trusted by half."""
+
 MOSTLY = 0.35
 """With this share of the pixels damaged, it is quicker to work on all of them."""
 
@@ -122,25 +125,48 @@ def conjugate_gradients(
     return x
 
 
-def detail_covariance(clip: NDArray) -> NDArray:
-    """The covariance between channels of the differences between neighbouring pixels."""
+def _detail(clip: NDArray) -> tuple[NDArray, NDArray]:
+    """Some pixels, and at each the difference from its neighbours."""
     flat = clip.reshape(-1, clip.shape[-1])
     pixels = np.arange(0, len(flat), len(flat) // SURVEYED_PIXELS | 1)
-    detail = laplacian(clip.shape[:3], pixels, (0, 1, 1)) @ flat
-    detail = detail.astype(np.float64)
+    return pixels, (laplacian(clip.shape[:3], pixels, (0, 1, 1)) @ flat).astype(np.float64)
+
+
+def detail_covariance(clip: NDArray) -> NDArray:
+    """The covariance between channels of the differences between neighbouring pixels."""
+    detail = _detail(clip)[1]
     return detail.T @ detail / len(detail)
 
 
-def channel_precision(clip: NDArray, shrink: float) -> NDArray:
-    covariance = detail_covariance(clip)
+def _known_covariance(clip: NDArray, missing: NDArray) -> NDArray:
+    """The same from known samples alone, pair by pair, since a first fill has no detail in its holes.
+
+    Where two channels have few known pixels in common, they are taken to be as alike as the average pair.
+    """
+    pixels, detail = _detail(clip)
+    known = (~missing.reshape(-1, clip.shape[-1])[pixels]).astype(np.float64)
+    detail *= known
+    pairs, energies, few = known.T @ known, np.square(detail).T @ known, min(FEW_PIXELS, len(pixels) / 20)
+    correlations = detail.T @ detail / np.sqrt(energies * energies.T + 1e-60)
+    apart = ~np.eye(len(pairs), dtype=bool)
+    usual = (correlations * pairs)[apart].sum() / max(pairs[apart].sum(), 1)
+    correlations = np.where(apart, (pairs * correlations + few * usual) / (pairs + few), 1)
+    values, vectors = np.linalg.eigh(correlations)
+    correlations = (vectors * np.maximum(values, -values[0])) @ vectors.T  # pairs need not agree with each other
+    pooled = energies.trace() / max(pairs.trace(), 1)
+    deviations = np.sqrt((energies.diagonal() + few * pooled) / (pairs.diagonal() + few))
+    return correlations * deviations * deviations[:, None]
+
+
+def _precision(covariance: NDArray, shrink: float) -> NDArray:
     variances = np.diag(covariance) + 1e-3 * np.diag(covariance).mean() + 1e-20
     precision = np.linalg.inv(covariance + shrink * np.diag(variances))
     return (precision / np.diag(precision).mean()).astype(np.float32)
 
 
-def relax(clip: NDArray, missing: NDArray, bending: Bending, precision: NDArray | None, steps: int) -> None:
-    """Move the missing samples of `clip`, in place, toward the smoothest fill."""
-    flat = clip.reshape(-1, clip.shape[-1])
+def relaxed(clip: NDArray, missing: NDArray, bending: Bending, precision: NDArray | None, steps: int) -> NDArray:
+    """A copy of `clip` whose missing samples have moved toward the smoothest fill."""
+    flat = clip.reshape(-1, clip.shape[-1]).copy()
     free = missing.reshape(flat.shape)[bending.pixels].astype(np.float32)
 
     def coupled(x: NDArray) -> NDArray:
@@ -152,6 +178,7 @@ def relax(clip: NDArray, missing: NDArray, bending: Bending, precision: NDArray 
     flat[bending.pixels] -= conjugate_gradients(
         lambda x: coupled(bending.of_own(x)), lambda r: r * scale, coupled(bending.of_all(flat)), steps
     )
+    return flat.reshape(clip.shape)
 
 
 def _halved(x: NDArray, axes: list[int]) -> NDArray:
@@ -190,8 +217,7 @@ def rough_fill(data: NDArray, counts: NDArray, tension: float, time: float) -> N
     weights = _halved(counts, axes)
     coarse = rough_fill(_halved(data * counts, axes) / np.maximum(weights, 1), weights, 4 * tension, time)
     flat[pixels] = np.where(gaps[pixels], _enlarged(coarse, clip.shape, pixels), flat[pixels])
-    relax(clip, missing, _bending(clip.shape, pixels, tension, time), None, 10)
-    return clip
+    return relaxed(clip, missing, _bending(clip.shape, pixels, tension, time), None, 10)
 
 
 def smooth_fills(
@@ -204,10 +230,12 @@ def smooth_fills(
     if not pixels.size:
         return
     bending = _bending(clip.shape, pixels, tension, time)
-    coupled = channels_differ(missing)  # otherwise the covariance cancels out
-    for _ in range(rounds if coupled else min(rounds, 1)):
-        clip = clip.copy()
-        relax(clip, missing, bending, channel_precision(clip, shrink) if coupled else None, STEPS)
+    if not channels_differ(missing):  # then the covariance cancels out
+        yield relaxed(clip, missing, bending, None, STEPS)
+        return
+    for done in range(rounds):
+        covariance = detail_covariance(clip) if done else _known_covariance(clip, missing)
+        clip = relaxed(clip, missing, bending, _precision(covariance, shrink), STEPS)
         yield clip
 
 

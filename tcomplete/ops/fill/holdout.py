@@ -12,6 +12,7 @@ NARROWEST = 48
 """A window keeps this many rows, columns and entries of any leading axis, so that it has room for real holes."""
 
 PLACES = 12
+WIDE = 16
 
 
 def window(data: NDArray, missing: NDArray, rows: int, samples: int, rng: np.random.Generator) -> tuple[slice, ...]:
@@ -54,7 +55,7 @@ def like_damage(missing: NDArray, rng: np.random.Generator) -> NDArray:
     known = np.count_nonzero(~missing)
     cells = np.zeros((), np.intp)
     for axis, extent in enumerate(missing.shape):
-        line = (np.arange(extent) / grain(missing, axis)).astype(np.intp)
+        line = (np.arange(extent) / _grain(missing, axis)).astype(np.intp)
         cells = cells[..., None] * (line[-1] + 1) + line
     hidden, wanted = np.zeros_like(missing), HELD_OUT * known
     for _ in range(8):
@@ -72,7 +73,12 @@ def like_damage(missing: NDArray, rng: np.random.Generator) -> NDArray:
     return hidden
 
 
-def grain(missing: NDArray, axis: int) -> float:
+def has_wide_holes(missing: NDArray) -> bool:
+    """Whether the damage of a clip is mostly holes that are both tall and wide, as clouds are."""
+    return min(_grain(missing, 1), _grain(missing, 2)) >= WIDE
+
+
+def _grain(missing: NDArray, axis: int) -> float:
     """The length over which the mask stays alike along an axis: 1 for independent samples."""
     share, flips = missing.mean(), np.diff(missing, axis=axis)
     if not flips.any():
