@@ -10,24 +10,31 @@ if TYPE_CHECKING:
     from tcomplete.damages import Damaged, damage
     from tcomplete.decomposition import Factors, decompose, expand
     from tcomplete.io import Dataset, read, write
-    from tcomplete.metrics import Score, score
+    from tcomplete.metrics import Estimate, Score, score
+    from tcomplete.separation import Separated, separate, separate_frames
+    from tcomplete.validation import holdout
 
 __all__ = [
     "Damaged",
     "Dataset",
+    "Estimate",
     "Factors",
     "InputError",
     "Result",
     "Score",
+    "Separated",
     "TcompleteError",
     "UsageError",
     "damage",
     "decompose",
     "denoise",
     "expand",
+    "holdout",
     "read",
     "restore",
     "score",
+    "separate",
+    "separate_frames",
     "write",
 ]
 
@@ -37,7 +44,9 @@ _MODULES = {
     "damages": ("Damaged", "damage"),
     "decomposition": ("Factors", "decompose", "expand"),
     "io": ("Dataset", "read", "write"),
-    "metrics": ("Score", "score"),
+    "metrics": ("Estimate", "Score", "score"),
+    "separation": ("Separated", "separate", "separate_frames"),
+    "validation": ("holdout",),
 }
 
 

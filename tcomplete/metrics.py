@@ -9,12 +9,11 @@ from tcomplete.axes import PLANAR, permutation, resolve_axes
 from tcomplete.errors import InputError, UsageError
 from tcomplete.levels import nominal_range
 from tcomplete.masks import fit_mask
-from tcomplete.ops.threads import parallel_map
+from tcomplete.ops.similarity import BLOCK, WINDOW, ssim_map
+from tcomplete.ops.threads import parallel_map, single_blas
 
-SSIM_WINDOW = 11
-"""The side of Wang's Gaussian window, of σ 1.5. Smaller pictures have no SSIM."""
-
-STRIP = 256
+STRIP = 1 << 16
+"""Pixels scored at a time, which keeps the work in cache."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,8 @@ class Estimate:
     """Their share of the known samples."""
 
     @classmethod
-    def of(cls, errors: NDArray, share: float, data_range: float) -> "Estimate":
-        rmse = float(np.sqrt(np.mean(errors**2)))
-        return cls(_decibels((rmse / data_range) ** 2), rmse, float(data_range), errors.size, share)
+    def of(cls, mean_square: float, samples: int, share: float, data_range: float) -> "Estimate":
+        return cls(_decibels(mean_square / data_range**2), float(mean_square**0.5), float(data_range), samples, share)
 
 
 def score(
@@ -90,7 +88,8 @@ def score(
     planar = "".join(axes[n] for n in order)
     arrays = [array.transpose(order) for array in (ours, truth, valid, gaps)]
     leading = arrays[0].shape[:-2]
-    planes = parallel_map(lambda at: _plane_sums([array[at] for array in arrays], data_range), np.ndindex(leading))
+    with single_blas:
+        planes = parallel_map(lambda at: _plane_sums([array[at] for array in arrays], data_range), np.ndindex(leading))
     sums = np.reshape(planes, (*leading, -1))
     error, count, ssim, windows, gap_error, gap_count, _ = sums.reshape(-1, sums.shape[-1]).sum(0)
     letter = next((letter for letter in "TZB" if letter in planar), None)
@@ -110,42 +109,30 @@ def score(
 
 def _unit(samples: NDArray, valid: NDArray, data_range: float) -> NDArray:
     """Floats with a range of 1, and 0 where there is nothing to score."""
-    unit = np.zeros(samples.shape, np.result_type(samples.dtype, np.float32))
-    return np.divide(samples, data_range, out=unit, where=valid & np.isfinite(samples), dtype=unit.dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
+        unit = np.divide(samples, data_range, dtype=np.result_type(samples.dtype, np.float32), order="C")
+    if samples.dtype.kind == "f":
+        valid = valid & np.isfinite(unit)
+    if not valid.all():
+        unit[~valid] = 0
+    return unit
 
 
-def _plane_sums(planes: list[NDArray], data_range: float) -> tuple[float, ...]:
+def _plane_sums(planes: list[NDArray], data_range: float) -> NDArray:
     """For one picture, each with its count: squared error, SSIM, and squared error in the gaps. Then the signal."""
-    valid, gaps = (np.ascontiguousarray(plane) for plane in planes[2:])
-    ours, truth = (_unit(plane, valid, data_range) for plane in planes[:2])
-    squares = np.square(ours - truth, dtype=np.float64)
-    ssim, windows = _ssim_sum(ours, truth, valid)
-    counts = int(np.count_nonzero(valid)), int(np.count_nonzero(gaps))
-    return squares.sum(), counts[0], ssim, windows, np.sum(squares * gaps), counts[1], truth.sum(dtype=np.float64)
-
-
-def _ssim_sum(ours: NDArray, truth: NDArray, valid: NDArray) -> tuple[float, int]:
-    """The sum of the SSIM map over its valid pixels, and their count. Strips of rows keep the work in cache."""
-    from skimage.metrics import structural_similarity
-
-    if min(truth.shape) < SSIM_WINDOW:
-        return 0.0, 0
-    # The variances are differences of squares, which float32 cannot hold far from 0.
-    wide = np.float64 if np.abs(truth).max() > 4 else np.float32
-    inner, total = (slice(SSIM_WINDOW // 2, -(SSIM_WINDOW // 2)),) * 2, 0.0
-    for top in range(0, len(truth) - SSIM_WINDOW + 1, STRIP):
-        rows = slice(top, top + STRIP + SSIM_WINDOW - 1)
-        _, similarity = structural_similarity(
-            ours[rows].astype(wide, copy=False),
-            truth[rows].astype(wide, copy=False),
-            data_range=1.0,
-            gaussian_weights=True,
-            sigma=1.5,
-            use_sample_covariance=False,
-            full=True,
-        )
-        total += similarity[inner].sum(where=valid[rows][inner], dtype=np.float64)
-    return total, int(np.count_nonzero(valid[inner]))
+    height, width = planes[0].shape
+    step, sums = max(STRIP // width // BLOCK, 2) * BLOCK, np.zeros(7)
+    for top in range(0, height, step):
+        strips = [plane[top : top + step + WINDOW - 1] for plane in planes]
+        valid, gaps = np.ascontiguousarray(strips[2]), np.ascontiguousarray(strips[3][:step])
+        ours, truth = (_unit(strip, valid, data_range) for strip in strips[:2])
+        squares = np.square(ours[:step] - truth[:step], dtype=np.float64).ravel()
+        sums[[0, 1, 6]] += squares.sum(), np.count_nonzero(valid[:step]), truth[:step].sum(dtype=np.float64)
+        sums[4:6] += squares @ gaps.ravel(), np.count_nonzero(gaps)
+        if min(truth.shape) >= WINDOW:
+            centres = valid[WINDOW // 2 : -(WINDOW // 2), WINDOW // 2 : -(WINDOW // 2)]
+            sums[2:4] += (ssim_map(ours, truth) * centres).sum(), np.count_nonzero(centres)
+    return sums
 
 
 def _along(sums: NDArray, axis: int) -> NDArray:

@@ -12,6 +12,10 @@ from tcomplete.levels import nominal_range
 HEAT = np.array([(0, 0, 4), (66, 10, 104), (147, 38, 103), (221, 81, 58), (252, 165, 10), (252, 255, 164)])
 """The error map's colours, from no error to the most: black through purple and orange to pale yellow."""
 
+PALETTE = np.rint([np.interp(np.arange(256), np.linspace(0, 255, len(HEAT)), ramp) for ramp in HEAT.T]).T.astype(
+    np.uint8
+)
+
 FALSE_COLOUR = (850, 650, 550)
 """Nanometres: near infrared, red and green, in which plants are red."""
 
@@ -82,17 +86,12 @@ def reduced(layer: NDArray, factor: int) -> NDArray:
     return np.asarray(Image.fromarray(layer).reduce(factor))
 
 
-def quantise_errors(views: Sequence[dict[str, NDArray]]) -> float:
-    """Turn the layers of floats, in place, into 0 to 255 on one scale. Returns the value that 255 stands for."""
-    places = [(layers, name) for layers in views for name, layer in layers.items() if layer.dtype.kind == "f"]
-    errors = np.concatenate([[], *(layers[name][layers[name] > 0] for layers, name in places)])
-    hottest = float(f"{np.percentile(errors[:: errors.size >> 17 | 1], 99):.2g}") if errors.size else 1.0
-    for layers, name in places:
-        layers[name] = np.rint(np.minimum(layers[name], hottest) / hottest * 255).astype(np.uint8)
-    return hottest
+def hottest(errors: Sequence[NDArray]) -> float:
+    """A round top for the scale of some error maps, which 1% of their errors exceed."""
+    values = np.concatenate([[], *(layer[layer > 0] for layer in errors)])
+    return float(f"{np.percentile(values[:: values.size >> 17 | 1], 99):.2g}") if values.size else 1.0
 
 
-def heat(errors: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """An error layer in the colours of `HEAT`."""
-    table = [np.interp(np.arange(256), np.linspace(0, 255, len(HEAT)), ramp) for ramp in HEAT.T]
-    return np.rint(table).astype(np.uint8).T[errors]
+def shades(errors: NDArray, top: float) -> NDArray[np.uint8]:
+    """Indices into `PALETTE`."""
+    return np.rint(np.minimum(errors, top) / top * 255).astype(np.uint8)

@@ -1,7 +1,7 @@
 """Pictures of a job's data, of bounded size whatever the data's: a few frames or bands, reduced if need be."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, prod, sqrt
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +22,8 @@ MOST_JOBS, MOST_FRAMES, MOST_BANDS, SPECTRA = 200, 30, 8, 3
 SMALLEST_VIEW = 320 * 240
 """Rather than go below this many pixels, fewer frames are shown."""
 
+ERRORS = ("error", "removed")
+
 DETAIL = (480, 720)
 """The size of the crop that shows a reduced picture's own pixels."""
 
@@ -36,8 +38,8 @@ class View(NamedTuple):
     """One frame, band or crop."""
 
     label: str
-    layers: dict[str, NDArray[np.uint8]]
-    """`before` and `after`, and where they exist `reference`, `mask`, and `error` or `removed`."""
+    layers: dict[str, NDArray]
+    """`before` and `after`, and where they exist `reference` and `mask`, in 8 bits; and one of `ERRORS`, as floats."""
 
 
 class Spectrum(NamedTuple):
@@ -91,13 +93,13 @@ class Shown:
             part._view(label, task, shown, shared if shown is channels else part._levels(shown, natural), allowed)
             for label, part, shown in parts
         ]
-        hottest = colours.quantise_errors([view.layers for view in views])
+        hottest = colours.hottest([layer for view in views for name, layer in view.layers.items() if name in ERRORS])
         spectra = list(middle._spectra(task)) if is_cube and len(usable) > 4 else []
         return Preview(views, len(frames) // 2, hottest, spectra, bands.wavelengths, bands.wavelength_units)
 
     def _mapped(self, change: Callable[[NDArray], NDArray]) -> "Shown":
         arrays = {name: value for name, value in vars(self).items() if name != "axes" and value is not None}
-        return replace(self, **{name: change(array) for name, array in arrays.items()})
+        return Shown(self.axes, **{name: change(array) for name, array in arrays.items()})
 
     def _indexed(self, index: tuple) -> "Shown":
         return self._mapped(lambda array: array[index])
@@ -140,13 +142,15 @@ class Shown:
 
     def _view(self, label: str, task: str, channels: list[int], levels: NDArray, pixels: float) -> View:
         factor = ceil(sqrt(prod(self.after.shape[:2]) / pixels))
-        pictures = {"before": self.before, "after": self.after, "reference": self.reference}
+        step = ceil(factor / 2) if factor > 3 else 1  # the mean of 2×2 of the pixels is as good as that of all
+        part, factor = self._indexed(np.s_[::step, ::step]), ceil(factor / step)
+        pictures = {"before": part.before, "after": part.after, "reference": part.reference}
         layers = {name: colours.picture(x, channels, levels) for name, x in pictures.items() if x is not None}
         if task == RESTORE:
-            layers["mask"] = colours.coverage(self.missing)
-        if (difference := self._difference(task)) is not None:
+            layers["mask"] = colours.coverage(part.missing)
+        if (difference := part._difference(task)) is not None:
             layers["removed" if self.reference is None else "error"] = difference
-        label = ", ".join(filter(None, [label, f"reduced {factor}×" * (factor > 1)]))
+        label = ", ".join(filter(None, [label, f"reduced {factor * step}×" * (factor > 1)]))
         return View(label, {name: colours.reduced(layer, factor) for name, layer in layers.items()})
 
     def _spectra(self, task: str) -> Iterator[Spectrum]:

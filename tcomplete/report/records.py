@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from io import StringIO
 from math import isfinite
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tcomplete.metrics import Estimate, Score
+from tcomplete.report.ranking import ranking
 from tcomplete.report.row import Row
 
 VERSION = 1
@@ -33,7 +35,8 @@ def document(**content: Any) -> str:
 
 
 def as_json(rows: Sequence[Row]) -> str:
-    return document(results=[row.stored() for row in rows])
+    standings = [asdict(standing) for standing in ranking(rows)]
+    return document(results=[row.stored() for row in rows], **({"ranking": standings} if standings else {}))
 
 
 def _cell(value: Any) -> Any:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tcomplete.io.staging import Staging
 from tcomplete.metrics import Score
-from tcomplete.report.colours import heat
+from tcomplete.report.colours import PALETTE, shades
 from tcomplete.report.row import Row
 
 PANEL, SHORTEST, MARGIN, CAPTION = 512, 240, 8, 44
@@ -24,9 +24,13 @@ def save_side_by_side(path: Path, row: Row, staging: Staging) -> None:
     label = label.replace("×", "x").encode("ascii", "replace").decode()
     panels = [
         (layers["reference"], "Clean", label),
-        (layers["before"], " ".join(row.damage), _scores(row.before)),
+        (layers["before"], row.level, _scores(row.before)),
         (layers["after"], f"{row.method}, {row.seconds:.2f} s" if row.method else "Unchanged", _scores(row.after)),
-        (heat(layers["error"]), "Error", f"black 0, yellow {row.preview.hottest:g} and more"),
+        (
+            PALETTE[shades(layers["error"], row.preview.hottest)],
+            "Error",
+            f"black 0, yellow {row.preview.hottest:g} and more",
+        ),
     ]
     height, width = layers["after"].shape[:2]
     zoom = max(1, PANEL // max(height, width))

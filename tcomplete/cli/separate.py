@@ -1,0 +1,72 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tcomplete.cli import _options
+from tcomplete.cli._terminal import say, table
+from tcomplete.errors import UsageError
+
+CROWDED = 0.4
+"""With this share of foreground, the camera has probably moved."""
+
+
+@click.command("separate")
+@_options.inputs
+@click.option("-o", "--output", type=_options.PATH, metavar="DIR", help="Output folder.  [default: NAME.separated]")
+@click.option(
+    "--format",
+    "extension",
+    type=click.Choice(["mkv", "mp4", "npy"]),
+    help="Of the background and foreground; mp4 is lossy.  [default: mkv, or npy for what is no video]",
+)
+@_options.axes
+@_options.variable
+@_options.stack
+@_options.reporting
+def command(inputs: tuple[Path, ...], output: Path | None, extension: str | None, **flags: Any) -> None:
+    """Split a still camera's video into background and foreground.
+
+    Writes background.mkv, foreground.mkv and masks/000001.png onwards, white where something moves. The input is one
+    video, a folder of frames or an array. A clip of any length is streamed, and there is no threshold to set.
+
+    \b
+    tcomplete separate street.mp4 -o street/
+    tcomplete separate frames/ --stack -o out/ --format mp4
+    """
+    from tcomplete.cli._batch import check_report, publish
+    from tcomplete.jobs.inputs import find_inputs
+    from tcomplete.jobs.job import Settings
+    from tcomplete.jobs.separating import SEPARATE, separate_files
+
+    report, as_json, overwrite, quiet = (flags.pop(name) for name in ("report", "as_json", "overwrite", "quiet"))
+    if not inputs or (len(inputs) > 1 and not flags["stack"]):
+        raise UsageError("separate takes one clip; give a video or a folder of frames, or several frames with --stack")
+    check_report(report, overwrite)
+    files, first = find_inputs(inputs, [], own_outputs=True), inputs[0]
+    folder = output or (first.resolve() if first.is_dir() else first).with_suffix(".separated")
+    with _frame_counter(quiet) as seen:
+        row = separate_files(
+            files, folder, extension and f".{extension}", Settings(task=SEPARATE, **flags), overwrite, seen
+        )
+    assert row.shape and row.foreground_share is not None
+    if row.foreground_share > CROWDED:
+        row.notes.append("much of the picture moves; separate needs a still camera")
+        say(f"{row.input}: {row.notes[-1]}")
+    publish([row], report, overwrite, as_json, quiet=True)
+    if not as_json and not quiet:
+        figures = row.shape[0], f"{row.foreground_share:.1%}", f"{row.total_seconds:.2f} s"
+        table([("input", "frames", "foreground", "time", "output"), (row.input, *figures, row.output)])
+
+
+@contextmanager
+def _frame_counter(quiet: bool) -> Iterator[Callable[[int, int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=quiet or not console.is_terminal) as bar:
+        task = bar.add_task("separating", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

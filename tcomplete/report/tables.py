@@ -1,0 +1,111 @@
+"""Rows in short, as a table for people: on the terminal, in the page, and as Markdown or LaTeX."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from tcomplete.report.ranking import Standing, ranking
+from tcomplete.report.row import Row
+from tcomplete.text import printable
+
+
+class Column(NamedTuple):
+    title: str
+    value: Callable[[Any], str | float | None]
+    form: str = ""
+    """How a number is shown. A column of text has none."""
+
+
+class Cell(NamedTuple):
+    text: str
+    value: str | float | None
+
+
+class Table(NamedTuple):
+    columns: list[Column]
+    rows: list[list[Cell]]
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], items: Sequence[Any]) -> "Table":
+        """Without the columns that would be empty."""
+        used = [column for column in columns if any(column.value(item) not in (None, "") for item in items)]
+        return cls(used, [[_cell(column.value(item), column.form) for column in used] for item in items])
+
+    def texts(self, escape: Callable[[str], str] = str) -> list[list[str]]:
+        """The titles, and then each row."""
+        lines = [[column.title for column in self.columns], *([cell.text for cell in row] for row in self.rows)]
+        return [[escape(text) for text in line] for line in lines]
+
+
+def _cell(value: str | float | None, form: str) -> Cell:
+    return Cell("-", None) if value in (None, "") else Cell(printable(format(value, form)), value)
+
+
+def _remark(one: Standing) -> str:
+    failed = "failed" if one.failures == one.runs else f"failed {one.failures} of {one.runs}"
+    stalled = "not converged" + f" in {one.unconverged} of {one.runs}" * (one.runs > 1)
+    return ", ".join([failed] * bool(one.failures) + [stalled] * bool(one.unconverged))
+
+
+_RANKING = [
+    Column("damage", lambda one: one.damage),
+    Column("rank", lambda one: one.rank, "d"),
+    Column("method", lambda one: one.method),
+    Column("PSNR (dB)", lambda one: one.psnr, ".2f"),
+    Column("SSIM", lambda one: one.ssim, ".4f"),
+    Column("hold-out PSNR (dB)", lambda one: one.holdout_psnr, ".2f"),
+    Column("time (s)", lambda one: one.seconds, ".2f"),
+    Column("runs", lambda one: one.runs if one.runs > 1 else None, "d"),
+    Column("remark", _remark),
+]
+
+_RUNS = [
+    Column("input", lambda row: row.input),
+    Column("status", lambda row: None if row.status == "done" else row.status),
+    Column("damage", lambda row: row.level),
+    Column("seed", lambda row: row.seed, "d"),
+    Column("missing", lambda row: row.missing_share or None, ".1%"),
+    Column("foreground", lambda row: row.foreground_share, ".1%"),
+    Column("method", lambda row: row.label or row.method),
+    Column("PSNR before", lambda row: row.before and row.before.psnr, ".2f"),
+    Column("PSNR (dB)", lambda row: row.after and row.after.psnr, ".2f"),
+    Column("SSIM", lambda row: row.after and row.after.ssim, ".4f"),
+    Column("hold-out PSNR (dB)", lambda row: row.holdout and row.holdout.psnr, ".2f"),
+    Column("iterations", lambda row: row.iterations, "d"),
+    Column("time (s)", lambda row: row.seconds, ".2f"),
+]
+
+
+def standings(rows: Sequence[Row]) -> Table:
+    return Table.of(_RANKING, ranking(rows))
+
+
+def runs(rows: Sequence[Row]) -> Table:
+    one_seed = len({row.seed for row in rows}) == 1
+    return Table.of([column for column in _RUNS if not (one_seed and column.title == "seed")], rows)
+
+
+def _summary(rows: Sequence[Row]) -> Table:
+    return standings(rows) if rows[0].label else runs(rows)
+
+
+def as_markdown(rows: Sequence[Row]) -> str:
+    table = _summary(rows)
+    titles, *body = table.texts(lambda text: re.sub(r"([\\`*_\[\]<>|~&$@])", r"\\\1", text))
+    rule = ["---:" if column.form else "---" for column in table.columns]
+    return "".join(f"| {' | '.join(line)} |\n" for line in (titles, rule, *body))
+
+
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {char: f"{{{char}}}" for char in "[]*"}
+_LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+
+
+def as_latex(rows: Sequence[Row]) -> str:
+    table = _summary(rows)
+    titles, *body = (
+        " & ".join(line) + r" \\" for line in table.texts(lambda text: text.translate(str.maketrans(_LATEX)))
+    )
+    alignment = "".join("r" if column.form else "l" for column in table.columns)
+    lines = [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", titles, r"\midrule"]
+    return "\n".join([*lines, *body, r"\bottomrule", r"\end{tabular}", ""])

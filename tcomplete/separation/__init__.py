@@ -1,0 +1,100 @@
+"""Split a still camera's video into its background and what moves in front of it, by robust PCA in windows."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tcomplete.axes import CONVENTIONAL, inverse, permutation, resolve_axes
+from tcomplete.errors import InputError
+from tcomplete.ops.threads import parallel_map, single_blas
+from tcomplete.scale import Scale
+from tcomplete.separation.window import Window
+
+LONGEST, SHORTEST, WINDOW_BYTES = 128, 24, 1 << 29
+"""A window has as many frames, between these two, as fit in that memory."""
+
+FEWEST = 3
+"""With fewer frames, nothing tells which of two colours is the background's."""
+
+BATCH = 8
+
+
+class Separated(NamedTuple):
+    """The parts of one frame, or of a whole clip."""
+
+    background: NDArray
+    """In the input's shape and type, with the scene behind the objects filled in."""
+    foreground: NDArray
+    """The input under the mask, and 0 elsewhere."""
+    mask: NDArray[np.bool_]
+    """True for the pixels of moving objects. It has no channel axis."""
+
+
+def separate(clip: ArrayLike, *, axes: str | None = None) -> Separated:
+    """Separate a clip in memory. A bare array is `THW` or `THWC`."""
+    samples = np.asarray(clip)
+    axes = resolve_axes(samples.shape, axes or ("THW" if samples.ndim == 3 else None))
+    order = frames_first(axes)
+    background, foreground, mask = map(np.stack, zip(*separate_frames(samples.transpose(order)), strict=True))
+    plain = inverse(permutation(axes.replace("C", "").replace("B", ""), CONVENTIONAL))
+    return Separated(background.transpose(inverse(order)), foreground.transpose(inverse(order)), mask.transpose(plain))
+
+
+def frames_first(axes: str) -> tuple[int, ...]:
+    """The transposition to frames, rows, columns and channels."""
+    if sum(letter in "TZN" for letter in axes) != 1 or sum(letter in "CB" for letter in axes) > 1:
+        raise InputError(f"data with axes {axes} is no clip; give a video, a folder of frames, or axes such as THW")
+    return permutation(axes, CONVENTIONAL)
+
+
+def separate_frames(frames: Iterable[ArrayLike]) -> Iterator[Separated]:
+    """Separate a clip of any length, given and returned frame by frame. Only one window of it is held at a time."""
+    source = _checked(frames)
+    first = list(islice(source, FEWEST))
+    if len(first) < FEWEST:
+        raise InputError(f"the clip has {len(first)} of the {FEWEST} frames that are needed; give a longer one")
+    length, source = min(max(WINDOW_BYTES // first[0].nbytes, SHORTEST), LONGEST), chain(first, source)
+    held: list[NDArray] = []
+    while True:
+        # A thinning sample of the past anchors each window, so that an object which pauses stays an object.
+        held = held[len(held) % 4 :: 4]
+        past = len(held)
+        held += islice(source, length)
+        if len(held) == past:
+            return
+        yield from _parts(held, past)
+
+
+def _checked(frames: Iterable[ArrayLike]) -> Iterator[NDArray]:
+    first = None
+    for number, given in enumerate(frames, 1):
+        frame = np.array(given, order="C")  # a camera may reuse its buffer
+        first = first or (frame.shape, frame.dtype)
+        if frame.ndim not in (2, 3) or not frame.size or frame.dtype.kind not in "biuf":
+            raise InputError(f"frame {number} is {frame.dtype} of shape {frame.shape}; give pictures of real numbers")
+        if (frame.shape, frame.dtype) != first:
+            raise InputError(f"frame {number} differs from the first in shape or type; give frames of one clip")
+        if frame.dtype.kind == "f" and not np.isfinite(frame).all():
+            raise InputError(f"frame {number} has missing samples; fill them with restore first")
+        yield frame
+
+
+def _parts(frames: list[NDArray], start: int) -> Iterator[Separated]:
+    with single_blas:
+        window = Window([np.atleast_3d(frame) for frame in frames])
+    for first in range(start, len(frames), BATCH):
+        with single_blas:
+            parts = parallel_map(partial(_part, window, frames), range(first, min(first + BATCH, len(frames))))
+        yield from parts
+
+
+def _part(window: Window, frames: list[NDArray], time: int) -> Separated:
+    frame, mask = frames[time], window.mask(time)
+    background = Scale(offset=0.0, span=1.0, quantum=0.0, floor=-np.inf).from_unit(window.background(time), frame.dtype)
+    foreground = np.zeros_like(frame)
+    foreground[mask] = frame[mask]
+    return Separated(background.reshape(frame.shape), foreground, mask)

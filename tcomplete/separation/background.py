@@ -1,0 +1,96 @@
+"""The pictures that the lighting mixes into each frame's background, at any resolution."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from tcomplete.separation.lighting import Lighting
+
+STRAY = 16
+"""The size, in units of the least noise, of what the masks miss around objects. Weaker pictures are shrunk more."""
+
+TREMBLE = 0.3
+"""In pixels, how far a still camera's picture typically strays."""
+
+STRIP = 1 << 21
+"""Samples fitted at a time."""
+
+
+@dataclass(frozen=True)
+class Background:
+    light: Lighting
+    pictures: NDArray
+    """Rank × rows × columns × channels."""
+
+    @classmethod
+    def fit(
+        cls, frames: Sequence[NDArray], times: NDArray, light: Lighting, weights: NDArray, zoom: int
+    ) -> "Background":
+        """Each pixel's least-squares fit to the frames at `times`, whose `weights` are `zoom` times coarser."""
+        factors, gain, offset = light.factors[times], light.gain[times], light.offset[times]
+        count, rank = factors.shape
+        height, width, channels = frames[0].shape
+        pairs = (factors[:, :, None] * factors[:, None, :]).reshape(count, -1)
+        ridge = np.diag([0, *(0.1 + (STRAY / light.strengths) ** 2)]).astype(np.float32)
+        weights = (weights + np.float32(1e-5)) * gain.mean(1)[:, None, None] ** 2
+        pictures = np.empty((rank, height, width, channels), np.float32)
+        step = max(1, STRIP // (count * width * channels * zoom))
+        for top in range(0, weights.shape[1], step):
+            rows, part = slice(top * zoom, (top + step) * zoom), weights[:, top : top + step]
+            samples = np.stack(
+                [
+                    (frames[t][rows] - _along(o, width)) / _along(g, width)
+                    for t, g, o in zip(times, gain, offset, strict=True)
+                ],
+                dtype=np.float32,
+            )
+            samples *= enlarged(part, zoom, samples.shape[1:3], 1)[..., None].repeat(channels, -1)
+            sums = np.moveaxis(np.tensordot(factors, samples, (0, 0)), 0, 2)
+            grams = np.tensordot(part, pairs, (0, 0)).reshape(*part.shape[1:], rank, rank) + ridge
+            inverses = enlarged(np.linalg.inv(grams) if rank > 1 else 1 / grams, zoom, samples.shape[1:3])
+            pictures[:, rows] = np.moveaxis(inverses @ sums, 2, 0)
+        return cls(light, pictures)
+
+    def at(self, time: int) -> NDArray:
+        picture = np.tensordot(self.light.factors[time], self.pictures, 1)
+        picture *= _along(self.light.gain[time], picture.shape[1])
+        picture += _along(self.light.offset[time], picture.shape[1])
+        return picture
+
+    @cached_property
+    def _contrast_and_slope(self) -> tuple[NDArray, NDArray]:
+        brightness = self.pictures[0].sum(-1) / np.float32(self.pictures.shape[-1] ** 0.5)
+        steps = ndimage.maximum_filter(brightness, 3) - ndimage.minimum_filter(brightness, 3)
+        return np.square(brightness - np.median(brightness)), np.square(steps / 2)
+
+    def doubt(self, time: int) -> NDArray:
+        """The variance of brightness that the model leaves open: tone curves are not straight, and cameras tremble."""
+        (contrast, slope), gain = self._contrast_and_slope, self.light.gain[time]
+        return contrast * np.square(np.abs(gain - 1).max() / 2) + slope * np.square(TREMBLE * gain.max())
+
+
+def _along(colour: NDArray, width: int) -> NDArray:
+    """A row of one colour. NumPy is slow on a short last axis that is only broadcast."""
+    return np.tile(colour, (width, 1))
+
+
+def shrunk(frame: NDArray, zoom: int) -> NDArray:
+    """Floats with the mean of each square of `zoom` pixels. The last row and column stand in for what lies beyond."""
+    if zoom == 1:
+        return frame.astype(np.float32)
+    if any(extra := [-size % zoom for size in frame.shape[:2]]):
+        frame = np.pad(frame, [(0, extra[0]), (0, extra[1]), (0, 0)], "edge")
+    rows = frame.reshape(-1, zoom, *frame.shape[1:]).sum(1, np.float32)
+    mixer = np.tile(np.eye(frame.shape[2], dtype=np.float32), (zoom, 1)) / zoom**2
+    return (rows.reshape(-1, len(mixer)) @ mixer).reshape(len(rows), -1, frame.shape[2])
+
+
+def enlarged(x: NDArray, zoom: int, size: tuple[int, ...], rows: int = 0) -> NDArray:
+    """The inverse of `shrunk`, by repetition. Axis `rows` and the next are cut to `size`."""
+    if zoom == 1:
+        return x
+    return x.repeat(zoom, rows + 1).repeat(zoom, rows)[(slice(None),) * rows + (slice(size[0]), slice(size[1]))]
