@@ -83,6 +83,14 @@ def test_a_cloud_shows_the_ground_of_other_dates(frames):
     assert error(filled[missing], clean[missing]) < 0.25 * clean[0].std()
 
 
+def test_a_wide_cloud_gets_the_broad_shapes_of_other_dates_too():
+    ground = texture((150, 150), blur=12) + 0.1 * texture((150, 150), seed=1)
+    clean, missing = np.stack([ground, 0.8 * ground + 0.1, 1.1 * ground]), np.zeros((3, 150, 150), bool)
+    missing[1, 15:135, 15:135] = True
+    filled = tcomplete.restore(clean, missing, method="smooth-field", axes="THW").restored
+    assert error(filled[missing], clean[missing]) < 0.15 * clean[missing].std()
+
+
 @pytest.mark.parametrize(("shape", "share"), [((40, 36), 0.5), ((18, 17, 16), 0.7), ((9, 10, 11, 8), 0.7)])
 def test_a_planted_tensor_gets_a_classic_model_and_is_recovered(shape, share):
     rng = np.random.default_rng(0)

@@ -1,6 +1,6 @@
 """What the models behind `auto` share: the smooth field's options, and how they are chosen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 
 from tcomplete.methods._trial import Trial
 from tcomplete.ops.clips import as_clip, channels_differ, in_stacks
+from tcomplete.ops.fill.holdout import has_wide_holes
 from tcomplete.solver import Method, Problem, Step, option
 
 M = TypeVar("M", bound="FieldModel")
 
 LADDERS = {"time": (0.1, 0.5, 2.0, 8.0, 32.0), "tension": (0.03, 0.3, 3.0, 30.0), "shrink": (0.001, 0.01, 0.1, 0.5)}
+
+WARY = LADDERS | {"tension": (3.0, 30.0), "shrink": (0.1, 0.5)}
+"""For clouds in a stack. What fits a window's small gaps best can run wild across a wide hole in other ground."""
 
 MOST_CHANNELS = 256
 """Frames are stacked up to this many channels, since the cost of a sample grows with them."""
@@ -65,15 +69,20 @@ class FieldModel(Method):
         """Copies with the field's options settled on held-out samples: one as video, and one stacked if that can be."""
         stack = tallest_stack(problem)
         choices = [self.dates] if self.dates else [1, stack] if stack > 1 and trial.usable else [1]
-        return [replace(self, dates=dates)._tuned(trial) for dates in choices]
+        wide = max(choices) > 1 and has_wide_holes(as_clip(problem.missing, problem.axes))
+        return [replace(self, dates=dates)._tuned(trial, WARY if wide and dates > 1 else LADDERS) for dates in choices]
 
-    def _tuned(self, trial: Trial) -> Self:
+    def _tuned(self, trial: Trial, ladders: Mapping[str, tuple[float, ...]]) -> Self:
         missing = as_clip(trial.problem.missing, trial.problem.axes)
         moving, many = self.dates == 1 and len(missing) > 1, self.dates != 1 or missing.shape[-1] > 4
-        first = {"time": 2.0 if moving else 0.0, "tension": 3.0 if many else 0.3, "shrink": 0.01}
+        first = {
+            "time": 2.0 if moving else 0.0,
+            "tension": 3.0 if many else 0.3,
+            "shrink": max(0.01, ladders["shrink"][0]),
+        }
         matters = {"time": moving, "tension": True, "shrink": many and (self.dates != 1 or channels_differ(missing))}
         model = self.with_defaults(**first)
-        for name, ladder in LADDERS.items():
+        for name, ladder in ladders.items():
             if trial.usable and matters[name] and getattr(self, name) is None:
                 model = model._with(name, trial.climb(ladder, first[name], partial(model.field._with, name)))
         return model

@@ -21,6 +21,9 @@ PATCH_GAIN = 1.45
 STACKED_LEAD = 4
 """Video with patch groups can make up this factor in squared error against a stack of dates."""
 
+FEWEST_FRAMES = 5
+"""A shorter stack has too few frames in which to find a patch again."""
+
 CLOSE = 1.25
 """A low-rank model whose squared error is within this factor may add to a blend, or win in a larger window."""
 
@@ -76,10 +79,11 @@ class AutoRestore(Method, name="auto", task=RESTORE):
     def _arranged(self, problem: Problem, trial: Trial) -> Blend:
         """A blend with all but its weights settled. Frames are video unless stacking them is far better."""
         model, *stacks = Blend().arrangements(problem, trial)
+        enough = len(clips(problem)[1]) >= FEWEST_FRAMES
         for stack in stacks:
             # In a stack, a lost frame is interpolated linearly, which a few hidden frames should not overrule.
             if trial.error(stack.field) < (error := trial.error(model.field)) * (2 if trial.loses_planes else 1):
-                model = replace(stack, video=error < STACKED_LEAD * trial.error(stack.field))
+                model = replace(stack, video=enough and error < STACKED_LEAD * trial.error(stack.field))
         model = model.sized(problem)
         return replace(model, passes=max(round(PASSES[self.effort] * (model.passes or 1)), 2))
 

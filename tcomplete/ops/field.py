@@ -24,6 +24,9 @@ FEW_PIXELS = 500
 MOSTLY = 0.35
 """With this share of the pixels damaged, it is quicker to work on all of them."""
 
+WIDE = 16
+"""A hole that holds a square of this side is also solved on coarser grids."""
+
 STEPS = 40
 """Steps of conjugate gradients in a round, at most."""
 
@@ -220,6 +223,31 @@ def rough_fill(data: NDArray, counts: NDArray, tension: float, time: float) -> N
     return relaxed(clip, missing, _bending(clip.shape, pixels, tension, time), None, 10)
 
 
+def _corrected(clip: NDArray, missing: NDArray, precision: NDArray, tension: float) -> NDArray:
+    """`clip` with the broad shapes of the other channels carried into its holes, from a halved copy.
+
+    Conjugate gradients alone would carry only the fine detail.
+    """
+    holes = _halved((~missing).astype(np.float32), [1, 2]) == 0
+    cells = np.flatnonzero(holes.any(axis=-1))
+    if not cells.size or min(clip.shape[1:3]) < 4:
+        return clip
+    coarse = _halved(clip, [1, 2]) / _halved(np.ones_like(clip[..., :1]), [1, 2])
+    better = _corrected(coarse, holes, precision, 4 * tension)
+    better = relaxed(better, holes, _bending(coarse.shape, cells, 4 * tension, 0), precision, STEPS)
+    flat, pixels = clip.reshape(-1, clip.shape[-1]).copy(), np.flatnonzero(missing.any(axis=-1))
+    flat[pixels] += _enlarged(better - coarse, clip.shape, pixels) * missing.reshape(flat.shape)[pixels]
+    return flat.reshape(clip.shape)
+
+
+def _has_wide_hole(missing: NDArray) -> bool:
+    frames, rows, columns, channels = missing.shape
+    blocks = missing[:, : rows - rows % WIDE, : columns - columns % WIDE]
+    return bool(
+        blocks.reshape(frames, rows // WIDE, WIDE, columns // WIDE, WIDE, channels).all(axis=2).all(axis=3).any()
+    )
+
+
 def smooth_fills(
     data: NDArray, missing: NDArray, tension: float = 0.3, time: float = 0.0, shrink: float = 0.01, rounds: int = 4
 ) -> Iterator[NDArray]:
@@ -233,9 +261,12 @@ def smooth_fills(
     if not channels_differ(missing):  # then the covariance cancels out
         yield relaxed(clip, missing, bending, None, STEPS)
         return
+    wide = not time and _has_wide_hole(missing)
     for done in range(rounds):
         covariance = detail_covariance(clip) if done else _known_covariance(clip, missing)
-        clip = relaxed(clip, missing, bending, _precision(covariance, shrink), STEPS)
+        precision = _precision(covariance, shrink)
+        clip = _corrected(clip, missing, precision, tension) if wide else clip
+        clip = relaxed(clip, missing, bending, precision, STEPS)
         yield clip
 
 
