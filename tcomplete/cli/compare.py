@@ -54,6 +54,7 @@ from tcomplete.errors import UsageError
     metavar="FILE",
     help="Write a report: .html, .json, .csv, .md or .tex. Repeatable.",
 )
+@_options.scaling
 @_options.as_json
 @_options.overwrite
 @_options.quiet
@@ -69,17 +70,18 @@ def command(reports: tuple[Path, ...], as_json: bool, overwrite: bool, quiet: bo
     tcomplete compare cubes/ --config completion-sweep --report table.tex
     """
     from tcomplete import report
-    from tcomplete.cli._batch import check_report, run_all
+    from tcomplete.cli._batch import check_report, resources_from, run_all
     from tcomplete.io.staging import Staging
     from tcomplete.jobs.experiment import labelled
     from tcomplete.jobs.plan import check_distinct, with_previews
     from tcomplete.report.tables import standings
 
+    resources = resources_from(flags)
     labels, jobs = zip(*_runs(overwrite=overwrite, **flags), strict=True)
     check_distinct(jobs, reports)
     for path in reports:
         check_report(path, overwrite)
-    results = run_all(with_previews(jobs, reports), quiet, notes=False)
+    results = run_all(with_previews(jobs, reports), quiet, notes=False, resources=resources)
     rows = [labelled(row, label) for row, label in zip(results, labels, strict=True)]
     for message in {
         f"error: {new.input}: {new.error}": 0 for old, new in zip(results, rows, strict=True) if new.error != old.error

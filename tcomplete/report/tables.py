@@ -61,7 +61,7 @@ _RANKING = [
 
 _RUNS = [
     Column("input", lambda row: row.input),
-    Column("status", lambda row: None if row.status == "done" else row.status),
+    Column("status", lambda row: row.status),
     Column("damage", lambda row: row.level),
     Column("seed", lambda row: row.seed, "d"),
     Column("missing", lambda row: row.missing_share or None, ".1%"),
@@ -81,8 +81,8 @@ def standings(rows: Sequence[Row]) -> Table:
 
 
 def runs(rows: Sequence[Row]) -> Table:
-    one_seed = len({row.seed for row in rows}) == 1
-    return Table.of([column for column in _RUNS if not (one_seed and column.title == "seed")], rows)
+    usual = {"seed": len({row.seed for row in rows}) == 1, "status": all(row.status == "done" for row in rows)}
+    return Table.of([column for column in _RUNS if not usual.get(column.title)], rows)
 
 
 def _summary(rows: Sequence[Row]) -> Table:
