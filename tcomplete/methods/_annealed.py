@@ -13,9 +13,13 @@ from tcomplete.ops.factors.ranks import Rank, mode_ranks
 from tcomplete.ops.prox import mode_svt
 from tcomplete.solver import Method, Problem, Step, option
 
+ROUNDING_WAIT = 15
+"""Steps that have not shortened for this many iterations are rounding noise, and waiting longer gains nothing."""
+
 
 class Annealed(Method):
-    picture_tol = 1e-2
+    from_floor = True
+    picture_tol = 3e-2
     patience: ClassVar[float] = 0.1
     """The threshold waits until a step is at most this share of the gap between the model and the known samples."""
 
@@ -33,15 +37,20 @@ class Threshold:
     def __init__(self, method: Annealed, problem: Problem, floor: float = 0.0) -> None:
         assert method.tol is not None
         self._problem, self._decay, self._floor = problem, method.decay, floor
-        self._patience = method.patience * min(1, method.tol / method.picture_tol) ** 0.1
-        known_share = 1 - int(namespace(problem.data).count_nonzero(problem.missing)) / prod(problem.data.shape)
-        self.value = 0.1 * (norm(problem.data) or 1.0) * max(known_share, 0.01) ** 0.5
+        known = max(float(namespace(problem.data).count_nonzero(~problem.missing)) / prod(problem.data.shape), 0.01)
+        # Steps are short when little is known, however far the iterate still has to go.
+        self._patience = method.patience * min(1, 2.5 * known) * min(1, method.tol / method.picture_tol) ** 0.1
+        self._steps: list[float] = []
+        self.value = 0.2 * (norm(problem.data) or 1.0) * known**0.5
 
     def after(self, x: Array, model: Array, start: Array) -> Step:
         """Take note of a step from `start` to `model`, and on to `x` by putting the known samples back."""
         gap = norm(x - model)
         lowest = self._floor * gap
-        if norm(x - start) <= self._patience * gap:
+        self._steps.append(norm(x - start))
+        recent, earlier = self._steps[-ROUNDING_WAIT:], self._steps[:-ROUNDING_WAIT]
+        if recent[-1] <= self._patience * gap or (earlier and min(recent) >= 0.95 * min(earlier)):
+            self._steps.clear()
             self.value = max(self.value * self._decay, min(lowest, self.value))
         return Step(x, self._problem.relative(gap, x) if self.value > 1.02 * lowest else 0.0)
 
@@ -67,8 +76,10 @@ def mean_svt(x: Array, alphas: dict[int, float], threshold: float) -> Array:
 class Bounded(Annealed, Weighted, Ranked):
     """A nuclear-norm model inside subspaces, whose `rank` is only an upper bound."""
 
+    from_floor = False
     highest_rank = 96
     picture_tol = 3e-3
+    trial_iter = 60
 
     rank: int | tuple[int, ...] | None = option(
         None,

@@ -16,6 +16,9 @@ from tcomplete.solver.method import SINGLE_PRECISION_TOL
 SMALL = 1 << 18
 """Data with fewer samples than this is searched more thoroughly."""
 
+INEXACT = 0.1
+"""A held-out error that exactly low-rank data stays under, even in a short trial."""
+
 LONGEST = 8
 """Trials on small exact data are up to this many times longer."""
 
@@ -43,27 +46,32 @@ class Validated(Method):
         """Copies of one variant that settle the rank, from 1 up."""
         return [self]
 
+    def _ladders(self, problem: Problem) -> list[list[Self]]:
+        return [variant.rungs(problem) for variant in self.variants(problem)]
+
     def resolve(self, problem: Problem) -> Self:
-        ladders = [variant.rungs(problem) for variant in self.variants(problem)]
-        if sum(map(len, ladders)) == 1:
-            return ladders[0][0]
-        xp, missing = namespace(problem.data), np.from_dlpack(problem.missing, device="cpu")
+        ladders = self._ladders(problem)
+        return ladders[0][0] if sum(map(len, ladders)) == 1 else self._search(problem)[1]
+
+    def _search(self, problem: Problem) -> tuple[float, Self]:
+        """The best candidate, and its relative error on held-out samples."""
+        xp, ladders = namespace(problem.data), self._ladders(problem)
+        missing = np.from_dlpack(problem.missing, device="cpu")
         hidden = xp.asarray(held_out(missing, problem.rng()), device=problem.data.device)
         truth = problem.data[hidden]
-        size = norm(truth)
-        if not size or xp.all(hidden | problem.missing):
-            return ladders[0][0]
+        if not norm(truth) or xp.all(hidden | problem.missing):
+            return 0.0, ladders[0][0]
         training = replace(problem, data=xp.astype(problem.data, xp.float32, copy=False)).hiding(hidden)
 
         def error(candidate: Self) -> float:
-            return norm(candidate.trial(training)[hidden] - truth) / size
+            return norm(candidate.trial(training)[hidden] - truth) / norm(truth)
 
-        search, winners = climb if self.exact else survey if prod(missing.shape) <= SMALL else descend, []
+        search, winners = climb if self.exact else survey if missing.size <= SMALL else descend, []
         for rungs in ladders:
             winners.append(search(rungs, error))
             if winners[-1][0] <= RECOVERED:
                 break
-        return min(winners, key=lambda winner: winner[0])[1]
+        return min(winners, key=lambda winner: winner[0])
 
     def trial(self, problem: Problem) -> Array:
         """The estimate of a short run."""
@@ -82,10 +90,25 @@ class Ranked(Validated):
         None, "The model's rank; by default chosen on held-out samples. Giving it turns `centre` off.", ge=1
     )
 
+    presumed_exact: bool = False
+    """The tolerance is tight only because of the data's type."""
+
     @classmethod
     def configured(cls, values: Mapping[str, Any]) -> Self:
         # A given rank is that of the data as it stands, and subtracting the median would raise it by one.
         return super().configured(values if values.get("rank") is None else {"centre": False, **values})
+
+    def with_accuracy(self, exact: bool) -> Self:
+        settled = super().with_accuracy(exact)
+        return replace(settled, presumed_exact=True) if exact and self.tol is None else settled
+
+    def resolve(self, problem: Problem) -> Self:
+        if self.presumed_exact and self.rank is None and prod(problem.data.shape) > SMALL // 4:
+            # A photo in float64 is no more low-rank than one in bytes, and a tight fit to it is slow and no better.
+            error, picture = replace(self, tol=self.picture_tol, presumed_exact=False)._search(problem)
+            if error > INEXACT:
+                return picture
+        return super().resolve(problem)
 
     def settled(self, problem: Problem, rank: Rank) -> Rank:
         """`rank` as it is reported: listed in full, and cut to what the data's shape allows."""

@@ -17,7 +17,7 @@ class FPTC(Annealed, Weighted, name="fptc", task=RESTORE):
     citation = "Yang, Huang and Shi, 2013"
     advice = "As a baseline. `halrtc` reaches the same answer sooner."
     on_gpu = True
-    patience = 0.03
+    patience = 0.05
 
     step: float = option(1.9, "τ, the length of the gradient step.", gt=0, lt=2)
 

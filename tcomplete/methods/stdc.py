@@ -32,8 +32,8 @@ class STDC(Validated, name="stdc", task=RESTORE):
     Minimise Σₙ ‖Uₙ‖* + Σₙ βₙ tr(UₙᵀLₙUₙ) + γ‖Z‖² with X = Z ×₁ U₁ … ×_N U_N and X = T on the known samples. The factors
     are square, and Lₙ is the Laplacian of a chain that joins neighbouring indices. An augmented Lagrangian method
     takes one proximal gradient step on each factor, and then solves for the core. An axis of at most 4 entries has
-    no factor. The authors' script for photos is `omega=0.1`, `growth=1.1`, `length=50`. The model is biased by design: its fixed
-    schedule leaves exactly low-rank data with a relative error of up to about 1e-2.
+    no factor. The authors' script for photos is `omega=0.1`, `growth=1.1`, `length=50`. The model is biased by
+    design: its fixed schedule leaves exactly low-rank data with a relative error of up to about 1e-2.
     """
 
     citation = "Chen, Hsu and Liao, 2014"
@@ -54,7 +54,7 @@ class STDC(Validated, name="stdc", task=RESTORE):
         assert self.tol is not None
         # The priors fade as the penalty grows. A picture is best well before they are gone, and exact data only after.
         slow, fast = self.growth or 1.07, self.growth or 1.15
-        plans = [(0.0, slow, 1 / self.tol), (KAPPA, slow, 1 / self.tol)] * self.exact + [(KAPPA, fast, 50)]
+        plans = [(0.0, slow, 1 / self.tol)] * self.exact + [(KAPPA, fast, 50)]
         return list(
             dict.fromkeys(
                 self.with_defaults(kappa=kappa, growth=growth, length=ceil(log(rise, growth)))

@@ -87,7 +87,7 @@ def climb(rungs: Sequence[T], error: Callable[[T], float]) -> tuple[float, T]:
 
 
 def survey(rungs: Sequence[T], error: Callable[[T], float]) -> tuple[float, T]:
-    """The least error and its rung, wherever it lies: try every other step of the ladder, then those beside the best."""
+    """The least error and its rung, wherever it is: try every other step, then the best's neighbours."""
     ladder = _ladder(len(rungs))
     errors = {n: max(error(rungs[n]), RECOVERED) for n in ladder[::-2]}
     at = ladder.index(_lowest_best(errors))
