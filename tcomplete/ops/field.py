@@ -243,9 +243,8 @@ def _corrected(clip: NDArray, missing: NDArray, precision: NDArray, tension: flo
 def _has_wide_hole(missing: NDArray) -> bool:
     frames, rows, columns, channels = missing.shape
     blocks = missing[:, : rows - rows % WIDE, : columns - columns % WIDE]
-    return bool(
-        blocks.reshape(frames, rows // WIDE, WIDE, columns // WIDE, WIDE, channels).all(axis=2).all(axis=3).any()
-    )
+    blocks = blocks.reshape(frames, rows // WIDE, WIDE, columns // WIDE, WIDE, channels)
+    return bool(np.any(np.all(blocks, axis=(2, 4))))
 
 
 def smooth_fills(

@@ -28,7 +28,7 @@ class Plan:
     stride: tuple[int, int, int]
     reach: tuple[int, int, int]
     passes: int
-    members: int = 48
+    members: int = 36
     falloff: float = 0.0
     """The last member of a group weighs exp(−falloff) of the first."""
     ridge: tuple[float, float] = (0.27, 0.05)
@@ -39,6 +39,8 @@ class Plan:
     """How fast the trust in a covariance falls with the squared distance between its two pixels."""
     momentum: float = 0.9
     """A group has learned from its own patches, so a pass moves them too little; the next starts further on."""
+    averaged: int = 1
+    """The result is the mean of this many last passes, whose grids differ."""
 
 
 def filled_members(known: float) -> int:
@@ -83,25 +85,18 @@ def plan(missing: NDArray, side: int, passes: int, loss: float) -> Plan:
     frames, rows, columns, channels = missing.shape
     depth = min(frames, 3 if loss < LIGHT else 2)
     size = depth, min(side, (rows + 1) // 2), min(side, (columns + 1) // 2)
-    # Groups that fill many members cover the clip from a grid with gaps, which moves in each pass.
-    roomy = filled_members(prod(size) * channels * (1 - loss)) >= 40
-    spacing = 1.0 if not roomy else 1.45 if frames > 1 or channels > 4 else 1.15
+    # Where a group is dear and fills all its members, a grid with gaps, which moves in each pass, covers enough.
+    roomy = filled_members(prod(size) * channels * (1 - loss)) >= 32 and (frames > 1 or channels > 4)
+    spacing = 1.3 if roomy else 1.0
     stride = min(depth, 2), round(spacing * size[1]), round(spacing * size[2])
     if frames == 1:
         still = Plan(size, stride, (0, 23, 23), passes)
         if loss < LIGHT:
             return replace(still, members=64, falloff=1.0, ridge=(0.22, 0.06))
-        return still if channels_differ(missing) else replace(still, ridge=(0.4, 0.09))
-    moving = Plan(size, stride, (9, 3, 4), passes)
+        heavy = replace(still, momentum=1.2, averaged=max(passes // 3, 1))
+        return heavy if channels_differ(missing) else replace(heavy, ridge=(0.4, 0.09))
+    moving = Plan(size, stride, (9, 3, 4), passes, members=32)
     if loss < LIGHT:
-        return replace(
-            moving,
-            reach=(9, 4, 5),
-            members=128,
-            falloff=2.0,
-            ridge=(0.1, 0.05),
-            persistence=30,
-            taper=0.01,
-            momentum=0.7,
-        )
+        steady = replace(moving, ridge=(0.1, 0.05), persistence=30, taper=0.01, momentum=0.7)
+        return replace(steady, reach=(9, 4, 5), members=128, falloff=2.0)
     return moving

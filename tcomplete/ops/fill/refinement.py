@@ -40,15 +40,16 @@ def refinements(start: NDArray, missing: NDArray, planner: Planner) -> Iterator[
     wanted = missing.any(axis=-1) & ~deep
     if not wanted.any():
         return
-    known, x = (~missing).astype(np.float32), start
+    known, x, result = (~missing).astype(np.float32), start, start
     for done, ridge in enumerate(np.geomspace(*plan.ridge, plan.passes)):
         corners = references(wanted, plan.size, plan.stride, (done, done * 5 // 2, done * 7 // 4))
         filled = _Pass(x, known, plan, scale, ridge).run(corners)
-        if deep.any() and done == plan.passes - 1:  # carry the change inward, so that it leaves no seam
-            filled = start + smooth_fill(filled - start, np.broadcast_to(deep[..., None], x.shape), tension=3)
-            np.copyto(filled, start, where=~missing)
-        yield filled
         x = filled + plan.momentum * (filled - x)
+        count = done + 1 + plan.averaged - plan.passes
+        result = filled if count <= 1 else result + (filled - result) / count
+        if deep.any() and done == plan.passes - 1:  # carry the change inward, so that it leaves no seam
+            result = start + smooth_fill(result - start, np.broadcast_to(deep[..., None], x.shape), tension=3)
+        yield result
 
 
 def component_refinements(start: NDArray, missing: NDArray, planner: Planner) -> Iterator[NDArray]:
