@@ -115,7 +115,7 @@ def test_a_rerun_takes_neither_outputs_nor_the_mask_for_inputs(restore, photo, h
     restore(".", "--mask", "mask.npy")
     for inputs in (["."], names()):
         assert len(restore(*inputs, "--mask", "mask.npy", "--overwrite", "--json").rows) == 1
-    assert names() == ["a.png", "a.restored.png", "mask.npy"]
+    assert names() == [".tcomplete", "a.png", "a.restored.png", "mask.npy"]
 
 
 def test_a_job_survives_pickling(photo, hole):

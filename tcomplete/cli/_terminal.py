@@ -9,13 +9,10 @@ from unicodedata import category, east_asian_width
 
 import click
 
+from tcomplete.text import printable
+
 if TYPE_CHECKING:
     from tcomplete.solver import Observer, Progress
-
-
-def printable(text: object) -> str:
-    """Text with its control characters spelt out, so that a file name cannot steer the terminal."""
-    return "".join(ascii(char)[1:-1] if category(char) in ("Cc", "Cf", "Cs") else char for char in str(text))
 
 
 def say(message: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from importlib.metadata import version
-from threading import Lock, local
+from threading import Lock, Thread, local
 from typing import Any
 
 from tcomplete.errors import TcompleteError, UsageError
@@ -105,8 +105,18 @@ def _client(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise UsageError("a scheduler needs Dask; install tcomplete's cluster extra") from None
+    outcome: Future = Future()
+
+    def connect() -> None:
+        try:
+            outcome.set_result(Client(address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # Dask's own timeout does not cover a port that accepts and then stays silent.
+    Thread(target=connect, daemon=True).start()
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False)
+        return outcome.result(1.5 * CONNECT_SECONDS)
     except OSError:
         raise ClusterError(f"cannot reach a scheduler at {address}; check the address, and that it runs") from None
     except (ValueError, TypeError, RuntimeError) as error:

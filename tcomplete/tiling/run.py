@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tcomplete.methods._blind import SURVEYED_SAMPLES, Blind
 from tcomplete.ops.tables import is_table
 from tcomplete.scale import Scale
 from tcomplete.solver import RESTORE, Method, Observer, Progress, Solution
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 from tcomplete.tiling.cuts import scene_cuts
 from tcomplete.tiling.grid import Blender, Grid, Place
-from tcomplete.tiling.overview import Overview, clip_of, deep_rim
+from tcomplete.tiling.overview import Overview, clip_of
 from tcomplete.tiling.part import Part, resolve_part, solve_part
 from tcomplete.tiling.pool import Pool, pool
 from tcomplete.tiling.resources import Resources
@@ -108,7 +109,7 @@ class Run:
         limits = self._sizing.lanes(shape, len(self._active)), self._sizing.waiting(shape)
         with pool(self._resources, *limits, None if self.tiling else progress) as workers:
             if self.tiling:
-                self.method = workers.call(resolve_part, self.method, self._representative(), workers.threads)
+                self.method = self._resolved(workers)
             blender = Blender(self._grid, set(self._active))
             for done, (tile, solution) in enumerate(workers.in_order(self._tasks(workers)), 1):
                 piece = self._finished(tile, self._estimate(tile, solution), blender)
@@ -130,15 +131,27 @@ class Run:
         samples, unknown = source.samples[window][inside], source.unknown[window][inside]
         return Part(samples, unknown, source.axes, self._scale, self._seed, self._resources.device)
 
-    def _representative(self) -> Part:
-        """As large as a tile, since some options depend on the size."""
+    def _resolved(self, workers: Pool) -> Method:
+        """Settled on a part as large as a tile, since options such as a penalty depend on the size."""
+
+        def on(part: Part) -> Method:
+            return workers.call(resolve_part, self.method, part, workers.threads)
+
         if self.method.task == RESTORE:
-            return self._part(self._survey.telling(1)[0])
-        parts, across = [self._part(place) for place in self._survey.telling(STRIPS)], self._source.axes.index("W")
+            return on(self._part(self._survey.telling(1)[0]))
+        method = on(self._strips(self._survey.telling(STRIPS), STRIPS))
+        # A noise level does not, and a small tile is too little to measure it by.
+        if isinstance(method, Blind) and (tiles := SURVEYED_SAMPLES // prod(self._grid.largest)) > 1:
+            return on(self._strips(list(dict.fromkeys(self._survey.telling(tiles))), 1))
+        return method
+
+    def _strips(self, places: list[Place], narrowing: int) -> Part:
+        """Some columns of each tile, side by side. Columns stay whole, as stripes run along them."""
+        parts, across = [self._part(place) for place in places], self._source.axes.index("W")
         common = tuple(slice(size) for size in np.min([part.samples.shape for part in parts], axis=0))
 
         def joined(arrays: list[NDArray]) -> NDArray:
-            strips = [np.array_split(array[common], STRIPS, across)[n] for n, array in enumerate(arrays)]
+            strips = [np.array_split(array[common], narrowing, across)[n % narrowing] for n, array in enumerate(arrays)]
             return np.concatenate(strips, across)
 
         samples, unknown = joined([part.samples for part in parts]), joined([part.unknown for part in parts])
@@ -146,7 +159,7 @@ class Run:
 
     def _tasks(self, workers: Pool) -> Iterator[tuple[_Tile, Callable[[], Solution] | None]]:
         source, method = self._source, self.method
-        overview = Overview(source, self._grid, self._scale, self._survey.known)
+        overview = Overview(source, self._grid, self._scale, self._survey.known, getattr(method, "dates", None) or 1)
         for place in self._active:
             window = self._grid.window(place)
             tile = _Tile(place, source.samples[window], source.wanted[window], None)
@@ -154,10 +167,9 @@ class Run:
                 yield tile._replace(guess=overview.at(place)), None
                 continue
             part, inside = self._part(place), self._inside(place)
-            if self.tiling and method.task == RESTORE:
-                rim = deep_rim(source.unknown[window], source.axes, window, source.shape)
-                if rim is not None and (rim := rim & tile.wanted).any():
-                    part = replace(part, anchors=(rim[inside], overview.at(place)[inside][rim[inside]]))
+            if self.tiling and method.task == RESTORE and (found := overview.anchors(place, source.unknown[window])):
+                rim = (found[0] & tile.wanted)[inside]
+                part = replace(part, anchors=(rim, found[1][inside][rim]))
             yield tile, partial(solve_part, method, part, workers.threads, workers.observer)
 
     def _estimate(self, tile: _Tile, solution: Solution | None) -> NDArray:

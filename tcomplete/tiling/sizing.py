@@ -19,10 +19,16 @@ WIDEST, NARROWEST, TIGHTEST = 512, 96, 32
 
 VIDEO_FRAMES, SERIES_FRAMES, FEWEST_FRAMES = 20, 96, 6
 
-WORKING_SET = {"auto": 130}
+WORKING_SETS = {
+    80: "cp-als falrtc fptc ghoi halrtc mftc silrtc stdc tcam-tt tnn tr-als tucker-als "
+    "cp median robust-groups rpca trpca-snn trpca-tnn trpca-truncated tucker",
+    200: "cp-bayes",
+    600: "biharmonic",
+}
 """Peak bytes for each sample of a solve in float32, as benchmarks/working_set.py measures them, with a margin."""
 
-USUAL_WORKING_SET = 100
+USUAL_WORKING_SET = 140
+"""That of the other methods, `auto` among them."""
 
 IN_TRANSIT = 8
 """Bytes for each sample of a tile that waits, beside the sample itself: its masks and its estimate."""
@@ -32,7 +38,7 @@ IN_HAND = 16
 
 
 def working_set(method: str) -> int:
-    return WORKING_SET.get(method.lower(), USUAL_WORKING_SET)
+    return next((size for size, names in WORKING_SETS.items() if method.lower() in names.split()), USUAL_WORKING_SET)
 
 
 @dataclass(frozen=True)
