@@ -93,6 +93,17 @@ def test_a_clip_steps_through_its_frames(cli, smooth, visit):
     assert "PSNR of each frame" in captions(page)
 
 
+def test_a_separated_clip_shows_each_frame_beside_its_background(cli, smooth, visit):
+    clip = np.stack([smooth(24, 64, 3)] * 8)
+    for n, frame in enumerate(clip):
+        frame[8:16, 8 * n : 8 * n + 8] = 0
+    np.save("a.npy", clip)
+    cli("separate", "a.npy", "--report", "page.html")
+    page = visit()
+    assert np.array_equal(shown(page, ".left img"), clip[4])
+    assert np.array_equal(shown(page, ".right img"), tcomplete.read("a.separated/background.mkv").samples[4])
+
+
 def test_a_cube_has_false_colour_bands_and_spectra(restore, smooth, visit):
     np.save("a.npy", smooth(24, 32, 20, dtype=np.float32, peak=3e4))
     restore("a.npy", "--damage", "lines", "-o", "out.npy", "--report", "page.html")

@@ -92,17 +92,15 @@ def test_a_large_clip_is_judged_at_a_working_size_and_rebuilt_in_full(monkeypatc
     assert np.abs(parts.background - background).mean() < 1
 
 
-def test_an_object_that_stops_in_the_last_window_stays_an_object(monkeypatch):
-    monkeypatch.setattr(separation, "LONGEST", 48)
+def test_an_object_that_stops_in_the_last_window_stays_an_object():
     clip, _, masks = planted(frames=52, pause=4)
-    assert f_measure(tcomplete.separate(clip).mask[-4:], masks[-4:]) > 0.95
+    assert f_measure(tcomplete.separate(clip, window=48).mask[-4:], masks[-4:]) > 0.95
 
 
-def test_streams_an_endless_clip(monkeypatch):
-    monkeypatch.setattr(separation, "LONGEST", 24)
+def test_streams_an_endless_clip():
     clip, read = planted()[0], count()
     endless = (clip[next(read) % len(clip)] for _ in count())
-    assert len(list(islice(tcomplete.separate_frames(endless), 30))) == 30
+    assert len(list(islice(tcomplete.separate_frames(endless, window=24), 30))) == 30
     assert next(read) == 48
 
 
@@ -145,11 +143,10 @@ def test_overwriting_is_asked_for_and_leaves_no_masks_of_the_earlier_clip(cli):
     assert "is an input" in cli("separate", "out/masks", "-o", "out", "--overwrite", status=2).error
 
 
-def test_what_is_no_clip_is_refused_and_nothing_is_left(cli, sample_data, monkeypatch):
+def test_what_is_no_clip_is_refused_and_nothing_is_left(cli, sample_data):
     assert "no clip" in cli("separate", sample_data / "photo.png", "-o", "out", status=1).error
-    monkeypatch.setattr(separation, "LONGEST", 24)
     for n, frame in enumerate(planted(frames=28)[0]):
         tcomplete.write(f"frames/{n}.png", frame)
     Path("frames/26.png").write_bytes(Path("frames/26.png").read_bytes()[:-4000])
-    assert "26.png" in cli("separate", "frames", "--stack", "-o", "out", status=1).error
+    assert "26.png" in cli("separate", "frames", "--stack", "--window", 8, "-o", "out", status=1).error
     assert not Path("out").exists()

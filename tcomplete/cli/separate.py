@@ -22,6 +22,13 @@ CROWDED = 0.4
     type=click.Choice(["mkv", "mp4", "npy"]),
     help="Of the background and foreground; mp4 is lossy.  [default: mkv, or npy for what is no video]",
 )
+@click.option(
+    "--window",
+    type=click.IntRange(min=3),
+    metavar="FRAMES",
+    help="Frames modelled together. More suit slow objects, and fewer need less memory.  [default: up to 128]",
+)
+@click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]")
 @_options.axes
 @_options.variable
 @_options.stack
@@ -39,18 +46,26 @@ def command(inputs: tuple[Path, ...], output: Path | None, extension: str | None
     from tcomplete.cli._batch import check_report, publish
     from tcomplete.jobs.inputs import find_inputs
     from tcomplete.jobs.job import Settings
-    from tcomplete.jobs.separating import SEPARATE, separate_files
+    from tcomplete.jobs.separating import SEPARATE, Separation, separate_files
+    from tcomplete.ops.threads import limit_workers, workers
+    from tcomplete.report.preview import pixel_shares
 
     report, as_json, overwrite, quiet = (flags.pop(name) for name in ("report", "as_json", "overwrite", "quiet"))
     if not inputs or (len(inputs) > 1 and not flags["stack"]):
         raise UsageError("separate takes one clip; give a video or a folder of frames, or several frames with --stack")
     check_report(report, overwrite)
-    files, first = find_inputs(inputs, [], own_outputs=True), inputs[0]
-    folder = output or (first.resolve() if first.is_dir() else first).with_suffix(".separated")
-    with _frame_counter(quiet) as seen:
-        row = separate_files(
-            files, folder, extension and f".{extension}", Settings(task=SEPARATE, **flags), overwrite, seen
-        )
+    first, cores = inputs[0], flags.pop("jobs") or workers()
+    job = Separation(
+        files=find_inputs(inputs, [], own_outputs=True),
+        folder=output or (first.resolve() if first.is_dir() else first).with_suffix(".separated"),
+        suffix=extension and f".{extension}",
+        window=flags.pop("window"),
+        settings=Settings(task=SEPARATE, **flags),
+        preview=pixel_shares(1, [report] if report else [])[0],
+        overwrite=overwrite,
+    )
+    with _frame_counter(quiet) as seen, limit_workers(cores):
+        row = separate_files(job, seen)
     assert row.shape and row.foreground_share is not None
     if row.foreground_share > CROWDED:
         row.notes.append("much of the picture moves; separate needs a still camera")

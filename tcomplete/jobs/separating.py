@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from queue import Full, Queue
@@ -22,6 +22,7 @@ from tcomplete.io.staging import Staging, check_targets
 from tcomplete.jobs.job import Settings
 from tcomplete.jobs.scene import describe_all
 from tcomplete.report import Row
+from tcomplete.report.reel import Reel
 from tcomplete.separation import frames_first, separate_frames
 
 SEPARATE = "separate"
@@ -29,18 +30,24 @@ SEPARATE = "separate"
 _MASK_NAME = re.compile(r"[0-9]{6,}\.png")
 
 
-def separate_files(
-    files: Sequence[Path],
-    folder: Path,
-    suffix: str | None,
-    settings: Settings,
-    overwrite: bool,
-    seen: Callable[[int, int], None],
-) -> Row:
+@dataclass(frozen=True, kw_only=True)
+class Separation:
+    files: Sequence[Path]
+    folder: Path
+    suffix: str | None
+    """Of the background and foreground; by default a lossless one."""
+    window: int | None
+    settings: Settings
+    preview: int
+    """How many pixels of pictures the row may carry to an HTML report."""
+    overwrite: bool
+
+
+def separate_files(job: Separation, seen: Callable[[int, int], None]) -> Row:
     """Write a clip's background, foreground and masks. `seen` is told how many frames of how many are done."""
-    start = time.perf_counter()
-    header, frames = _clip(describe_all(files, settings), settings.axes)
-    count, suffix = header.shape[0], suffix or _lossless_suffix(header)
+    start, files, folder, overwrite = time.perf_counter(), job.files, job.folder, job.overwrite
+    header, frames = _clip(describe_all(files, job.settings), job.settings.axes)
+    count, suffix = header.shape[0], job.suffix or _lossless_suffix(header)
     clips = [folder / f"{name}{suffix}" for name in ("background", "foreground")]
     masks = [folder / "masks" / f"{n + 1:0{len(str(max(count, 100_000)))}}.png" for n in range(count)]
     stale = {path for path in (folder / "masks").glob("*.png") if _MASK_NAME.fullmatch(path.name)} - set(masks)
@@ -50,15 +57,17 @@ def separate_files(
         io.check_output(path, header, overwrite)
     check_targets([*masks, *stale], overwrite)
 
-    moving = 0
+    moving, reel = 0, Reel(header, job.preview)
     with Staging(overwrite) as staging, ExitStack() as stack:
         write = _write_array if suffix == ".npy" else partial(encoding.write_frames, changed=None)
         sinks = [stack.enter_context(_pushed(partial(write, staging.path(path), header))) for path in clips]
-        for number, (*pictures, mask) in enumerate(separate_frames(frames)):
+        given = reel.watching(frames)
+        for number, (*pictures, mask) in enumerate(separate_frames(given, window=job.window)):
             for sink, picture in zip(sinks, pictures, strict=True):
                 sink(picture)
             Image.fromarray(mask * np.uint8(255)).save(staging.path(masks[number]), compress_level=1)
             moving += int(np.count_nonzero(mask))
+            reel.add(number, pictures[0], mask)
             seen(number + 1, count)
     for path in stale:  # an earlier, longer clip's masks would pass for this one's
         path.unlink()
@@ -72,6 +81,7 @@ def separate_files(
         dtype=str(header.dtype),
         axes=header.axes,
         foreground_share=moving / (count * header.size("H") * header.size("W")),
+        preview=reel.preview(),
         total_seconds=time.perf_counter() - start,
     )
 

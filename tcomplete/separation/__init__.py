@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tcomplete.axes import CONVENTIONAL, inverse, permutation, resolve_axes
-from tcomplete.errors import InputError
-from tcomplete.ops.threads import parallel_map, single_blas
+from tcomplete.errors import InputError, UsageError
+from tcomplete.ops.threads import parallel_map, single_blas, workers
 from tcomplete.scale import Scale
 from tcomplete.separation.window import Window
 
@@ -19,8 +19,6 @@ LONGEST, SHORTEST, WINDOW_BYTES = 128, 24, 1 << 29
 
 FEWEST = 3
 """With fewer frames, nothing tells which of two colours is the background's."""
-
-BATCH = 8
 
 
 class Separated(NamedTuple):
@@ -34,12 +32,13 @@ class Separated(NamedTuple):
     """True for the pixels of moving objects. It has no channel axis."""
 
 
-def separate(clip: ArrayLike, *, axes: str | None = None) -> Separated:
-    """Separate a clip in memory. A bare array is `THW` or `THWC`."""
+def separate(clip: ArrayLike, *, axes: str | None = None, window: int | None = None) -> Separated:
+    """Separate a clip in memory, `window` frames at a time. A bare array is `THW` or `THWC`."""
     samples = np.asarray(clip)
     axes = resolve_axes(samples.shape, axes or ("THW" if samples.ndim == 3 else None))
     order = frames_first(axes)
-    background, foreground, mask = map(np.stack, zip(*separate_frames(samples.transpose(order)), strict=True))
+    parts = separate_frames(samples.transpose(order), window=window)
+    background, foreground, mask = map(np.stack, zip(*parts, strict=True))
     plain = inverse(permutation(axes.replace("C", "").replace("B", ""), CONVENTIONAL))
     return Separated(background.transpose(inverse(order)), foreground.transpose(inverse(order)), mask.transpose(plain))
 
@@ -51,13 +50,15 @@ def frames_first(axes: str) -> tuple[int, ...]:
     return permutation(axes, CONVENTIONAL)
 
 
-def separate_frames(frames: Iterable[ArrayLike]) -> Iterator[Separated]:
+def separate_frames(frames: Iterable[ArrayLike], *, window: int | None = None) -> Iterator[Separated]:
     """Separate a clip of any length, given and returned frame by frame. Only one window of it is held at a time."""
+    if window is not None and not (isinstance(window, int) and window >= FEWEST):
+        raise UsageError(f"the window cannot be {window!r} frames; give a whole number from {FEWEST} up")
     source = _checked(frames)
     first = list(islice(source, FEWEST))
     if len(first) < FEWEST:
         raise InputError(f"the clip has {len(first)} of the {FEWEST} frames that are needed; give a longer one")
-    length, source = min(max(WINDOW_BYTES // first[0].nbytes, SHORTEST), LONGEST), chain(first, source)
+    length, source = window or usual_window(first[0].nbytes), chain(first, source)
     held: list[NDArray] = []
     while True:
         # A thinning sample of the past anchors each window, so that an object which pauses stays an object.
@@ -67,6 +68,10 @@ def separate_frames(frames: Iterable[ArrayLike]) -> Iterator[Separated]:
         if len(held) == past:
             return
         yield from _parts(held, past)
+
+
+def usual_window(frame_bytes: int) -> int:
+    return min(max(WINDOW_BYTES // frame_bytes, SHORTEST), LONGEST)
 
 
 def _checked(frames: Iterable[ArrayLike]) -> Iterator[NDArray]:
@@ -86,9 +91,10 @@ def _checked(frames: Iterable[ArrayLike]) -> Iterator[NDArray]:
 def _parts(frames: list[NDArray], start: int) -> Iterator[Separated]:
     with single_blas:
         window = Window([np.atleast_3d(frame) for frame in frames])
-    for first in range(start, len(frames), BATCH):
+    batch = min(2 * workers(), 16)
+    for first in range(start, len(frames), batch):
         with single_blas:
-            parts = parallel_map(partial(_part, window, frames), range(first, min(first + BATCH, len(frames))))
+            parts = parallel_map(partial(_part, window, frames), range(first, min(first + batch, len(frames))))
         yield from parts
 
 

@@ -38,16 +38,13 @@ class Background:
         ridge = np.diag([0, *(0.1 + (STRAY / light.strengths) ** 2)]).astype(np.float32)
         weights = (weights + np.float32(1e-5)) * gain.mean(1)[:, None, None] ** 2
         pictures = np.empty((rank, height, width, channels), np.float32)
+        gains, offsets = _along(gain, width), _along(offset, width)
         step = max(1, STRIP // (count * width * channels * zoom))
         for top in range(0, weights.shape[1], step):
             rows, part = slice(top * zoom, (top + step) * zoom), weights[:, top : top + step]
-            samples = np.stack(
-                [
-                    (frames[t][rows] - _along(o, width)) / _along(g, width)
-                    for t, g, o in zip(times, gain, offset, strict=True)
-                ],
-                dtype=np.float32,
-            )
+            samples = np.stack([frames[time][rows] for time in times], dtype=np.float32)
+            samples -= offsets
+            samples /= gains
             samples *= enlarged(part, zoom, samples.shape[1:3], 1)[..., None].repeat(channels, -1)
             sums = np.moveaxis(np.tensordot(factors, samples, (0, 0)), 0, 2)
             grams = np.tensordot(part, pairs, (0, 0)).reshape(*part.shape[1:], rank, rank) + ridge
@@ -74,8 +71,8 @@ class Background:
 
 
 def _along(colour: NDArray, width: int) -> NDArray:
-    """A row of one colour. NumPy is slow on a short last axis that is only broadcast."""
-    return np.tile(colour, (width, 1))
+    """Each colour as a picture of one row. NumPy is slow on a short last axis that is only broadcast."""
+    return np.tile(colour[..., None, None, :], (width, 1))
 
 
 def shrunk(frame: NDArray, zoom: int) -> NDArray:
