@@ -66,7 +66,8 @@ class Validated(Method):
         def error(candidate: Self) -> float:
             return norm(candidate.trial(training)[hidden] - truth) / norm(truth)
 
-        search, winners = climb if self.exact else survey if missing.size <= SMALL else descend, []
+        may_be_exact = self.exact or (not problem.quantum and missing.size <= SMALL // 4)
+        search, winners = climb if may_be_exact else survey if missing.size <= SMALL else descend, []
         for rungs in ladders:
             winners.append(search(rungs, error))
             if winners[-1][0] <= RECOVERED:
