@@ -1,13 +1,16 @@
 """The Python calls: types, scales, options and errors."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from skimage.data import astronaut
+from threadpoolctl import threadpool_info
 
 import tcomplete
 from tcomplete import InputError, UsageError
 from tcomplete.methods import find
-from tcomplete.ops.threads import limit_workers
+from tcomplete.ops.threads import limit_workers, single_blas
 from tcomplete.scale import Scale
 
 PHOTO = astronaut()[40:240:5, 120:340:5]
@@ -58,6 +61,19 @@ def test_threads_do_not_change_the_result():
         alone = tcomplete.denoise(data, method="trpca-tctv").restored
     with limit_workers(3):
         assert np.array_equal(tcomplete.denoise(data, method="trpca-tctv").restored, alone)
+
+
+def test_blas_stays_limited_whichever_thread_leaves_last():
+    def blas_threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    before = blas_threads()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(single_blas.__enter__).result()
+        single_blas.__exit__()
+        assert blas_threads() == before
+        with single_blas:
+            assert blas_threads() == {1}
 
 
 def test_progress_sees_each_iteration_and_the_limit_is_not_convergence():

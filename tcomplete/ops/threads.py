@@ -44,6 +44,12 @@ def limit_workers(count: int) -> Iterator[None]:
         _workers.reset(token)
 
 
+def _in_passing_thread(function: Callable[[], R]) -> R:
+    """threadpoolctl ignores all threads but the one that last set a limit, for as long as that one lives."""
+    with ThreadPoolExecutor(1) as passing:
+        return passing.submit(function).result()
+
+
 class _SingleBlas:
     """Holds BLAS to one thread from the first solve that enters until the last one leaves."""
 
@@ -55,14 +61,14 @@ class _SingleBlas:
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limits = self._controller.limit(limits=1, user_api="blas")
+                self._limits = _in_passing_thread(lambda: self._controller.limit(limits=1, user_api="blas"))
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limits.restore_original_limits()
+                _in_passing_thread(self._limits.restore_original_limits)
 
 
 single_blas = _SingleBlas()
