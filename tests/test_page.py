@@ -157,6 +157,14 @@ def test_previews_stay_within_their_share(shape, axes):
     assert 300_000 < sum(np.prod(view.layers["after"].shape[:2]) for view in preview.views) < 2_000_000
 
 
+def test_a_large_photo_shows_a_thin_scratch_at_full_size():
+    data, missing = np.zeros((1500, 2000), np.uint8), np.zeros((1500, 2000), bool)
+    missing[901, 1200:1400] = True
+    shown = Shown("HW", data, data, missing, np.zeros_like(missing))
+    mask = shown.preview("restore", [Header.of_array(data)], 1_500_000).views[1].layers["mask"]
+    assert np.count_nonzero(mask) == 200 and np.abs(np.argwhere(mask).mean(0) - (240, 360)).max() < 20
+
+
 @pytest.mark.parametrize("axes", ["HW", "WH", "HWB", "BHW", "HWC", "ZHW", "THWB", "NTHWC", "HWBC"])
 @pytest.mark.parametrize("side", [1, 12])
 def test_any_array_gets_a_page_and_a_picture(cli, smooth, axes, side):

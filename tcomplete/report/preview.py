@@ -128,16 +128,18 @@ class Shown:
 
     def _interest(self, task: str) -> NDArray:
         difference = None if task == RESTORE else self._difference(task)
-        return self.missing.mean(-1, np.float32) if difference is None else difference
+        return colours.coverage(self.missing).astype(np.float32) if difference is None else difference
 
     def _detail(self, task: str) -> "Shown":
         """The crop with the most damage."""
-        step = 8
-        interest = self._indexed(np.s_[::step, ::step])._interest(task)
-        size = np.minimum(DETAIL, self.after.shape[:2])
-        windows = np.lib.stride_tricks.sliding_window_view(interest, tuple(np.maximum(size // step, 1)))
-        sums = windows[::step, ::step].sum((2, 3))
-        top, left = np.multiply(np.unravel_index(sums.argmax(), sums.shape), step * step)
+        from scipy import ndimage
+
+        step, shape = 16, self.after.shape[:2]
+        size = np.minimum(DETAIL, shape)
+        damage = colours.reduced(self._interest(task), step)
+        nearby = ndimage.gaussian_filter(damage, size / step / 3, mode="constant")
+        middle = (np.add(np.unravel_index(nearby.argmax(), nearby.shape), 0.5) * step).astype(int)
+        top, left = np.clip(middle - size // 2, 0, shape - size)
         return self._indexed(np.s_[top : top + size[0], left : left + size[1]])
 
     def _view(self, label: str, task: str, channels: list[int], levels: NDArray, pixels: float) -> View:

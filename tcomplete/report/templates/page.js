@@ -20,7 +20,7 @@ function geometry() {
 function draw() {
   if (!previews[state.result]) return;
   const view = views()[state.view];
-  part(".stage").style.aspectRatio = `${views()[0].width} / ${views()[0].height}`;
+  part(".stage").style.aspectRatio = `${view.width} / ${view.height}`;
   const { stage, scale, width, height } = geometry();
   const inside = (centre, visible) => (visible >= 1 ? 0.5 : clamp(centre, visible / 2, 1 - visible / 2));
   state.x = inside(state.x, stage.width / width);
