@@ -129,6 +129,8 @@ class Dataset:
         return gaps
 
     def equal_to(self, value: float) -> Windowed:
+        if self.samples.dtype.kind in "iu" and float(value).is_integer():
+            value = int(value)  # or every sample would be made a float first
         return entry_by_entry(np.errstate(over="ignore")(operator.eq), self.samples, value)
 
     def spread(self, plane: Windowed) -> Windowed:

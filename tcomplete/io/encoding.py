@@ -138,6 +138,7 @@ def write_frames(path: Path, header: Header, pictures: Iterator[NDArray], change
             _rewrite_y4m(path, header.path, map(frame_for, source.decode(video=0)))
             return
         options = {"avoid_negative_ts": "disabled", "strict": "unofficial", "movflags": "faststart"}
+        options["fflags"] = "bitexact"  # no random identifiers, so that equal runs give equal files
         output = stack.enter_context(av.open(f"file:{path}", "w", _CONTAINERS[suffix], container_options=options))
         stream, copies = _add_streams(output, source, header, coding, tags)
         base = stream.codec_context.time_base

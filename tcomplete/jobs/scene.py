@@ -17,7 +17,7 @@ from tcomplete.io.limits import check_limits, check_memory
 from tcomplete.io.maskfile import read_mask
 from tcomplete.jobs.footprint import MOST_OPEN_FILES
 from tcomplete.jobs.job import Settings
-from tcomplete.masks import collar, dilate
+from tcomplete.masks import collar, dilate, has_void_corner
 from tcomplete.tiling.sizing import VIDEO_FRAMES
 from tcomplete.windows import Lazy, Window, Windowed, alike, lazy, nowhere, spread, stack, unstack
 
@@ -135,8 +135,8 @@ class Scene:
         if settings.nodata is not None:
             absent = absent | self.join([member.equal_to(settings.nodata) for member in self.members])
         left_out = self.join([_left_out(member, settings.alpha_mask) for member in self.members])
-        if self.may_have_collar(settings):
-            left_out = left_out | (collar(absent | left_out, self.axes) & absent)
+        if self.may_have_collar(settings) and has_void_corner(void := absent | left_out, self.axes):
+            left_out = left_out | (collar(void, self.axes) & absent)
         missing = absent & ~left_out
         if masks or settings.alpha_mask:
             missing |= self._marked(masks, settings)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import compress
 from math import ceil, prod, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +47,7 @@ def _deep_rim(unknown: NDArray, goes_on: Sequence[tuple[bool, bool]], by_frame: 
     deep = None
     for axis, sides in enumerate(goes_on, 1):
         for step in compress((1, -1), sides):
-            void = np.moveaxis(unknown, axis, 0)[::step][:DEEP].all(0)
+            void: Any = np.moveaxis(unknown, axis, 0)[::step][:DEEP].all(0)
             if not by_frame:
                 void = void.all((0, 2), keepdims=True)
             if void.any() and (far := _all_around(void)).any():

@@ -52,7 +52,7 @@ class Resources:
         if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
             raise UsageError(f"the scheduler cannot be {scheduler!r}; give an address such as tcp://HOST:8786")
         return cls(
-            memory=machine_memory() // 2 if memory is None else _bytes(memory),
+            memory=default_memory() if memory is None else _bytes(memory),
             tile=_tile(tile),
             jobs=int(jobs or workers()),
             device=device,
@@ -61,13 +61,13 @@ class Resources:
 
 
 @cache
-def machine_memory() -> int:
-    """All the memory there is, or the container's share. Not what is free now: a result must not depend on that."""
+def default_memory() -> int:
+    """Half of the machine's or the container's, or most of a small one's. What is free now must not shape a result."""
     limits = [psutil.virtual_memory().total]
     for path in _CGROUP_LIMITS:
         with suppress(OSError, ValueError):
             limits.append(int(Path(path).read_text()))
-    return min(limits)
+    return max(min(limits) // 2, min(min(limits) * 9 // 10, 2**30))
 
 
 def in_words(size: float) -> str:
