@@ -14,10 +14,13 @@ from numpy.typing import NDArray
 
 from tcomplete.ops.modes import mode_product
 from tcomplete.ops.prox import eigh
-from tcomplete.ops.threads import parallel_map, workers
+from tcomplete.ops.threads import parallel_map
 
 Blocks = list[NDArray]
 Shape = tuple[int, ...]
+
+PARTS = 4
+"""A large product is always cut into this many parts, so that its rounding does not depend on the threads."""
 
 THREADED_PRODUCT = 1 << 24
 """Multiplications from which a matrix product is worth sharing among threads."""
@@ -79,10 +82,10 @@ def halves(shape: Shape) -> int:
 def product(a: NDArray, b: NDArray) -> NDArray:
     """a @ b, with its longest side shared among the threads if it is large."""
     rows, inner, columns = *a.shape, b.shape[1]
-    if workers() == 1 or rows * inner * columns < THREADED_PRODUCT:
+    if rows * inner * columns < THREADED_PRODUCT:
         return a @ b
     longest = max(rows, inner, columns)
-    parts = [slice(longest * n // workers(), longest * (n + 1) // workers()) for n in range(workers())]
+    parts = [slice(longest * n // PARTS, longest * (n + 1) // PARTS) for n in range(PARTS)]
     if longest == inner:
         return reduce(np.add, parallel_map(lambda part: a[:, part] @ b[part], parts))
     out = np.empty((rows, columns), np.result_type(a, b))
