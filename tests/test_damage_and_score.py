@@ -50,6 +50,19 @@ def test_scores_agree_with_scikit_image(smooth, dtype, peak):
     )
 
 
+@pytest.mark.parametrize("shape", [(11, 11), (12, 43), (27, 26), (75, 2100), (3300, 21)])
+@pytest.mark.parametrize("offset", [0, 500])
+def test_ssim_is_scikit_images_across_strips_and_blocks(shape, offset):
+    rng = np.random.default_rng(0)
+    clean = (offset + rng.random(shape)).astype(np.float32)
+    noisy = clean + rng.normal(0, 0.2, shape).astype(np.float32)
+    wang = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
+    theirs = structural_similarity(clean.astype(float), noisy.astype(float), data_range=1, **wang)
+    ours = score(noisy, clean, data_range=1)
+    assert ours.ssim == pytest.approx(theirs, abs=1e-5)
+    assert ours.psnr == pytest.approx(-10 * np.log10(np.mean((noisy - clean) ** 2)))
+
+
 def test_cube_scores_match_their_definitions(smooth):
     clean = smooth(16, 16, 6, dtype=np.float64)
     damaged = damage(clean, ["gaussian:0.05", "entries:0.1"])

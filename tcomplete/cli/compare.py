@@ -83,13 +83,12 @@ def command(reports: tuple[Path, ...], as_json: bool, overwrite: bool, quiet: bo
         check_report(path, overwrite)
     results = run_all(with_previews(jobs, reports), quiet, notes=False, resources=resources)
     rows = [labelled(row, label) for row, label in zip(results, labels, strict=True)]
-    for message in {
-        f"error: {new.input}: {new.error}": 0 for old, new in zip(results, rows, strict=True) if new.error != old.error
-    }:
+    unscored = [new for old, new in zip(results, rows, strict=True) if new.error != old.error]
+    for message in dict.fromkeys(f"error: {row.input}: {row.error}" for row in unscored):
         say(message)
     if as_json:
         click.echo(report.as_json(rows), nl=False)
-    elif not quiet:
+    elif not quiet and any(row.status != "failed" for row in rows):
         table(standings(rows).texts())
     with Staging(overwrite) as staging:
         for path in reports:

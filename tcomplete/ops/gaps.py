@@ -9,6 +9,7 @@ PIECE = 24
 """Long gaps are imitated in pieces of this length at least. Many small pieces sample a picture better than few."""
 
 SPARSE = 0.12
+"""Thin lines that cover less than this share seldom touch."""
 
 LASTING = 4
 """Gaps that stay for more frames than this are imitated through time."""

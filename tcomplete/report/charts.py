@@ -18,6 +18,9 @@ from tcomplete.text import printable
 
 BLUE, ORANGE, GREY, INK = "#1a63c4", "#d9701a", "#98a1ad", "#1c2430"
 
+MOST_NAMES = 8
+"""More labels than this would run into each other."""
+
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tcomplete",
@@ -129,11 +132,15 @@ def _trade_off(damage: str, methods: Sequence[Standing]) -> Chart:
     axes = _axes("time (s)", "hold-out PSNR (dB)" if methods[0].psnr is None else "PSNR (dB)", (6.6, 3.4))
     points = np.array([(one.seconds, one.quality) for one in methods], float)
     axes.plot(*points.T, "o", color=BLUE, markersize=5)
+    crowded = len(methods) > MOST_NAMES
     for one, (seconds, quality) in zip(methods, points, strict=True):
-        axes.annotate(printable(one.method), (seconds, quality), (5, 2), textcoords="offset points", color=INK)
+        name = str(one.rank) if crowded else printable(one.method)
+        axes.annotate(name, (seconds, quality), (5, 2), textcoords="offset points", color=INK)
     axes.set(xscale="log", xlim=(points[:, 0].min() / 1.6, points[:, 0].max() * 3))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: f"{seconds:g}"))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.margins(y=0.1)
-    return _chart("Quality against time" + f", {damage}" * bool(damage), axes, legend=False)
+    return _chart(
+        "Quality against time" + f", {damage}" * bool(damage) + "; numbers are ranks" * crowded, axes, legend=False
+    )
