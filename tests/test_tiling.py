@@ -133,6 +133,13 @@ def test_damage_is_no_scene_cut(spec, photo):
     assert tcomplete.denoise(damaged.samples, missing=damaged.missing, method="rpca", max_iter=1).tiling is None
 
 
+def test_a_low_rank_tensor_has_no_scenes():
+    rng = np.random.default_rng(0)
+    jump = np.repeat([1.0, -2.0], 6)
+    data = np.einsum("t,hr,wr,cr->thwc", jump, *(rng.normal(size=(n, 2)) for n in (40, 40, 3)))
+    assert tcomplete.denoise(data, method="rpca", max_iter=1).tiling is None
+
+
 def test_large_pictures_are_tiled_but_tables_and_exact_runs_only_for_memory(photo, monkeypatch):
     for name, value in {"WHOLE_SAMPLES": 10_000, "WIDEST": 96}.items():
         monkeypatch.setattr(sizing, name, value)

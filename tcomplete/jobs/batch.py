@@ -38,10 +38,7 @@ Jobs = deque[tuple[int, Job]]
 
 def run_batch(jobs: Sequence[Job], resources: Resources, here: Callable[[int], Row]) -> Finished:
     """Run every job. `here` runs the job of that number in this thread, where it can show its progress."""
-    folders = {path.absolute().parent for job in jobs for path in job.written}
-    for folder in folders:
-        sweep(folder)
-        sweep(folder / receipts.FOLDER)
+    _sweep(jobs)
     try:
         if resources.scheduler:
             from tcomplete.tiling.cluster import connection
@@ -51,9 +48,14 @@ def run_batch(jobs: Sequence[Job], resources: Resources, here: Callable[[int], R
         else:
             yield from _sorted_and_run(jobs, resources, here)
     except BaseException:
-        for folder in folders:  # of the processes that were ended
-            sweep(folder)
+        _sweep(jobs)  # after the processes that were ended
         raise
+
+
+def _sweep(jobs: Sequence[Job]) -> None:
+    for folder in {path.absolute().parent for job in jobs for path in job.written}:
+        sweep(folder)
+        sweep(folder / receipts.FOLDER)
 
 
 def _sorted_and_run(jobs: Sequence[Job], resources: Resources, here: Callable[[int], Row]) -> Finished:

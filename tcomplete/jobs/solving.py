@@ -55,7 +55,9 @@ def solved(work: Work, scene: Scene, given: Windowed, gaps: tuple[Windowed, Wind
             min(size, 256 if letter in "HWCB" else 1) for size, letter in zip(given.shape, scene.axes, strict=True)
         )
         return Solved(given, changed, whole(corner))
-    source = Source(given, scene.axes, gaps[0] | gaps[1], changed, footprint.held, footprint.held_per_frame)
+    header = scene.members[0].header
+    video = True if header.format == "video" else False if header.grid else None
+    source = Source(given, scene.axes, gaps[0] | gaps[1], changed, footprint.held, footprint.held_per_frame, video)
     run = Run(method_of(job.settings), source, job.settings.seed, work.resources)
     if run.tiling:
         work.row.tiling = run.tiling
@@ -67,7 +69,7 @@ def solved(work: Work, scene: Scene, given: Windowed, gaps: tuple[Windowed, Wind
             restored[window] = piece
     elif _streams(job, scene):
         # The encoder is some frames behind the solver, so it gets decoders of its own.
-        behind = Scene.load([scene.members[0].header], job.settings.axes, windowed=True)
+        behind = Scene.load([header], job.settings.axes, windowed=True)
         restored = patchwork.streamed(behind.samples, pieces)
         changed = _changed(job, *behind.gaps(job.masks, job.settings))
     else:

@@ -1,11 +1,12 @@
 """The connection to a Dask scheduler. Nothing here listens on a port."""
 
+import asyncio
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.metadata import version
-from threading import Lock, Thread, local
+from threading import Lock, local
 from typing import Any
 
 from tcomplete.errors import TcompleteError, UsageError
@@ -100,25 +101,27 @@ def connection(address: str) -> Iterator[Cluster]:
             del _open[address]
 
 
+async def _knock(address: str) -> None:
+    """A client would wait for ever at a silent port, and cannot be closed if it fails to start."""
+    from distributed import Security, comm
+
+    attempt = comm.connect(address, CONNECT_SECONDS, **Security().get_connection_args("client"))
+    await (await asyncio.wait_for(attempt, CONNECT_SECONDS)).close()
+
+
 def _client(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
         raise UsageError("a scheduler needs Dask; install tcomplete's cluster extra") from None
-    outcome: Future = Future()
-
-    def connect() -> None:
-        try:
-            outcome.set_result(Client(address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    # Dask's own timeout does not cover a port that accepts and then stays silent.
-    Thread(target=connect, daemon=True).start()
     try:
-        return outcome.result(1.5 * CONNECT_SECONDS)
+        with ThreadPoolExecutor(1) as thread:  # a notebook's own thread runs a loop already
+            thread.submit(asyncio.run, _knock(address)).result()
+        return Client(address, timeout=4 * CONNECT_SECONDS, set_as_default=False, direct_to_workers=False)
     except OSError:
         raise ClusterError(f"cannot reach a scheduler at {address}; check the address, and that it runs") from None
     except (ValueError, TypeError, RuntimeError) as error:
         cause = " ".join(str(error).split())
-        raise UsageError(f"cannot use the scheduler {address!r} ({cause}); give tcp://HOST:PORT or tls://...") from None
+        raise UsageError(
+            f"cannot use the scheduler {address!r} ({cause}); give tcp://HOST:PORT, or set up TLS"
+        ) from None

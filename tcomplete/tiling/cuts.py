@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.tiling.overview import binned, clip_of
-from tcomplete.tiling.source import VIDEO_SIDE, Source
+from tcomplete.tiling.source import Source
 from tcomplete.windows import whole
+
+SMALLEST_SIDE, FEWEST_FRAMES = 32, 6
+"""Less than this is too little to tell a cut by."""
 
 CELLS = 12
 """Along each side of a thumbnail."""
@@ -30,7 +33,7 @@ STEP = 1 << 18
 
 def scene_cuts(source: Source) -> list[int]:
     """The first frame of each scene but the first."""
-    if not source.is_video or min(source.size("H"), source.size("W")) < VIDEO_SIDE:
+    if not source.is_video or min(source.size("H"), source.size("W")) < SMALLEST_SIDE:
         return []
     recent: deque[NDArray] = deque(maxlen=2)
     measures = []
@@ -39,7 +42,7 @@ def scene_cuts(source: Source) -> list[int]:
             back = [np.nanmedian(np.abs(small - earlier)) for earlier in reversed(recent)]
             measures.append((frame, np.nanstd(small), *back, *[np.inf] * (2 - len(back))))
             recent.append(small)
-    if len(measures) < 3:
+    if len(measures) < FEWEST_FRAMES:
         return []
     frames, contrast, steps, skipping = np.transpose(measures[1:])
     # After a flash or a ruined frame, the scene comes back.

@@ -101,6 +101,7 @@ class Run:
         if is_picture and longest != source.shape and self._resources.tile == "auto" and _is_table(source):
             longest = self._sizing.longest(is_picture := False)
         cuts = scene_cuts(source) if is_picture and self._resources.tile != "off" else []
+        cuts = [] if cuts and _is_table(source) else cuts
         return Grid.of(source.shape, source.axes, longest, cuts), cuts
 
     def pieces(self, progress: Observer | None = None) -> Generator[Piece, None, None]:

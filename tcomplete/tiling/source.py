@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from tcomplete.windows import Windowed
 
-VIDEO_SIDE = 32
-"""Smaller frames are too few pixels to tell a scene cut by."""
-
 
 @dataclass(frozen=True)
 class Source:
@@ -20,6 +17,8 @@ class Source:
     """The bytes of the memory budget that the caller uses."""
     held_per_frame: int = 0
     """The same for each frame of a tile, as a stream keeps whole frames."""
+    video: bool | None = None
+    """Whether it is video, if its file tells."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -31,5 +30,5 @@ class Source:
     @property
     def is_video(self) -> bool:
         """As opposed to a series of dates, in which a cloud or a season is no scene cut and distant dates help."""
-        is_picture = self.size("C") == 3 or self.samples.dtype == "uint8"
+        is_picture = self.size("C") == 3 or self.samples.dtype == "uint8" if self.video is None else self.video
         return "T" in self.axes and is_picture and not set("BZN") & set(self.axes)
