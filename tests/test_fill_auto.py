@@ -64,6 +64,17 @@ def test_the_subspace_recovers_mixed_spectra():
     assert error(result.restored, clean) < 0.03 * clean.std(axis=(0, 1)).mean()
 
 
+def test_columns_lost_in_every_band_are_filled_as_well_beside_dead_detectors():
+    clean = texture((40, 80, 2), blur=3) @ np.random.default_rng(1).random((2, 8), np.float32)
+    columns = np.broadcast_to((np.arange(80) % 20 // 3 == 3)[:, None], clean.shape)
+    options = {"method": "smooth-field", "tension": 0.03, "shrink": 0.001}
+    alone, beside = (
+        error(tcomplete.restore(clean, missing, **options).restored[columns], clean[columns])
+        for missing in (columns, columns | scattered((80, 8), 0.2))
+    )
+    assert beside < 1.2 * alone
+
+
 def test_a_lost_block_is_found_along_the_motion():
     ground = texture((70, 90, 1))
     clean = np.stack([ground[2 * t : 2 * t + 44, 4 * t : 4 * t + 44] for t in range(8)])

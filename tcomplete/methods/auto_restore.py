@@ -143,7 +143,8 @@ def _reason(entry: _Entry, field: Method, trial: Trial) -> str:
     if isinstance(chosen, Blend):
         return f"{_description(chosen)}; this did best on {hidden}"
     gain = 10 * log10((trial.error(field) + 1e-30) / (error + 1e-30))
-    return f"the data is low-rank: on {hidden}, this model beat a smooth fill by {gain:.1f} dB"
+    outcome = f"beat a smooth fill by {gain:.1f} dB" if gain > 0 else "was exact"
+    return f"the data is low-rank: on {hidden}, this model {outcome}"
 
 
 def _description(model: Blend) -> str:

@@ -240,6 +240,18 @@ def _corrected(clip: NDArray, missing: NDArray, precision: NDArray, tension: flo
     return flat.reshape(clip.shape)
 
 
+def _settled(clip: NDArray, missing: NDArray, tension: float, time: float) -> NDArray:
+    """`clip` with the pixels that lost all of many channels solved again, on their own.
+
+    For them the covariance cancels out, and all it does is to keep conjugate gradients from converging.
+    """
+    lost = np.all(missing, axis=-1)[..., None]
+    if clip.shape[-1] <= 4 or not lost.any():
+        return clip
+    bending = _bending(clip.shape, np.flatnonzero(lost), tension, time)
+    return relaxed(clip, np.broadcast_to(lost, clip.shape), bending, None, STEPS)
+
+
 def _has_wide_hole(missing: NDArray) -> bool:
     frames, rows, columns, channels = missing.shape
     blocks = missing[:, : rows - rows % WIDE, : columns - columns % WIDE]
@@ -265,7 +277,7 @@ def smooth_fills(
         covariance = detail_covariance(clip) if done else _known_covariance(clip, missing)
         precision = _precision(covariance, shrink)
         clip = _corrected(clip, missing, precision, tension) if wide else clip
-        clip = relaxed(clip, missing, bending, precision, STEPS)
+        clip = _settled(relaxed(clip, missing, bending, precision, STEPS), missing, tension, time)
         yield clip
 
 
