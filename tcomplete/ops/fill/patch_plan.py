@@ -38,7 +38,8 @@ class Plan:
     taper: float = 0.004
     """How fast the trust in a covariance falls with the squared distance between its two pixels."""
     momentum: float = 0.9
-    """A group has learned from its own patches, so a pass moves them too little; the next starts further on."""
+    """A group has learned from its own patches, so a pass moves them too little; the next starts further on.
+    Above 1 this diverges at the rim of a hole."""
     averaged: int = 1
     """The result is the mean of this many last passes, whose grids differ."""
 
@@ -93,7 +94,7 @@ def plan(missing: NDArray, side: int, passes: int, loss: float) -> Plan:
         still = Plan(size, stride, (0, 23, 23), passes)
         if loss < LIGHT:
             return replace(still, members=64, falloff=1.0, ridge=(0.22, 0.06))
-        heavy = replace(still, momentum=1.2, averaged=max(passes // 3, 1))
+        heavy = replace(still, averaged=max(passes // 3, 1))
         return heavy if channels_differ(missing) else replace(heavy, ridge=(0.4, 0.09))
     moving = Plan(size, stride, (9, 3, 4), passes, members=32)
     if loss < LIGHT:
