@@ -9,8 +9,10 @@ from tcomplete.axes import PLANAR, permutation, resolve_axes
 from tcomplete.errors import InputError, UsageError
 from tcomplete.levels import nominal_range
 from tcomplete.masks import fit_mask
-from tcomplete.ops.similarity import BLOCK, WINDOW, ssim_map
 from tcomplete.ops.threads import parallel_map, single_blas
+
+WINDOW = 11
+"""The side of SSIM's Gaussian window, whose σ is 1.5."""
 
 STRIP = 1 << 16
 """Pixels scored at a time, which keeps the work in cache."""
@@ -121,7 +123,7 @@ def _unit(samples: NDArray, valid: NDArray, data_range: float) -> NDArray:
 def _plane_sums(planes: list[NDArray], data_range: float) -> NDArray:
     """For one picture, each with its count: squared error, SSIM, and squared error in the gaps. Then the signal."""
     height, width = planes[0].shape
-    step, sums = max(STRIP // width // BLOCK, 2) * BLOCK, np.zeros(7)
+    step, sums = max(STRIP // width, 8 * WINDOW), np.zeros(7)
     for top in range(0, height, step):
         strips = [plane[top : top + step + WINDOW - 1] for plane in planes]
         valid, gaps = np.ascontiguousarray(strips[2]), np.ascontiguousarray(strips[3][:step])
@@ -130,9 +132,18 @@ def _plane_sums(planes: list[NDArray], data_range: float) -> NDArray:
         sums[[0, 1, 6]] += squares.sum(), np.count_nonzero(valid[:step]), truth[:step].sum(dtype=np.float64)
         sums[4:6] += squares @ gaps.ravel(), np.count_nonzero(gaps)
         if min(truth.shape) >= WINDOW:
-            centres = valid[WINDOW // 2 : -(WINDOW // 2), WINDOW // 2 : -(WINDOW // 2)]
-            sums[2:4] += (ssim_map(ours, truth) * centres).sum(), np.count_nonzero(centres)
+            inside = (slice(WINDOW // 2, -(WINDOW // 2)),) * 2
+            sums[2:4] += (_ssim_map(ours, truth) * valid)[inside].sum(), np.count_nonzero(valid[inside])
     return sums
+
+
+def _ssim_map(ours: NDArray, truth: NDArray) -> NDArray:
+    from skimage.metrics import structural_similarity
+
+    # The variances are differences of squares, which float32 cannot hold far from 0.
+    pair = (x.astype(np.float64 if np.abs(truth).max() > 2 else np.float32, copy=False) for x in (ours, truth))
+    wang = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
+    return structural_similarity(*pair, data_range=1, full=True, **wang)[1]
 
 
 def _along(sums: NDArray, axis: int) -> NDArray:
