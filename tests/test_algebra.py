@@ -49,6 +49,12 @@ def test_svt_keeps_singular_values_that_the_gram_matrix_would_lose():
     np.testing.assert_allclose(svt((u * values) @ v.T, 1e-11), (u * np.maximum(values - 1e-11, 0)) @ v.T, atol=1e-14)
 
 
+def test_svt_in_float32_is_accurate_far_below_the_largest_singular_value():
+    u, v = np.linalg.qr(gaussian(200, 200))[0], np.linalg.qr(gaussian(400, 200, seed=1))[0]
+    a = (u * np.r_[1, np.geomspace(1e-3, 1e-4, 199)]) @ v.T
+    assert np.linalg.norm(svt(a.astype(np.float32), 3e-4) - svt_by_svd(a, 3e-4)) < 3e-6
+
+
 @pytest.mark.parametrize("shape", [(20, 30), (2, 30, 20)])
 def test_truncated_svt_tracks_the_leading_subspace(shape):
     a = gaussian(*shape, dtype="D") * 0.8 ** np.arange(shape[-1])

@@ -4,6 +4,9 @@ from tcomplete.ops import lapack
 from tcomplete.ops.backend import Array, adjoint, namespace, norm, on_host
 from tcomplete.ops.modes import fold, unfold
 
+BLURRED = 8
+"""With a threshold under this many times √ε·σ₁, the Gram matrix's rounding stalls a solver."""
+
 
 def soft(x: Array, threshold: float) -> Array:
     """Move each entry toward zero by `threshold`."""
@@ -18,12 +21,15 @@ def eigh(stack: Array) -> tuple[Array, Array]:
 def left_singular(a: Array, smallest: float) -> tuple[Array, Array]:
     """Ascending singular values of wide matrices, exact down to `smallest`, and their left vectors.
 
-    The Gram matrix gives them several times faster than an SVD, but blurs values under √ε·σ₁.
+    The Gram matrix gives them several times faster than an SVD, but blurs values under a few times √ε·σ₁.
     """
     xp = namespace(a)
-    if smallest > 0.5 * float(xp.finfo(a.dtype).eps) ** 0.5 * norm(a):
+    if smallest > BLURRED * float(xp.finfo(a.dtype).eps) ** 0.5 * norm(a):
         squares, u = eigh(a @ adjoint(a))
         return xp.sqrt(xp.clip(squares, 0, None)), u
+    if xp.finfo(a.dtype).bits < 64:
+        values, u = left_singular(xp.astype(a, xp.result_type(a.dtype, xp.float64)), smallest)
+        return xp.astype(values, xp.float32), xp.astype(u, a.dtype)
     if a.shape[-1] > 2 * a.shape[-2]:
         a = adjoint(xp.linalg.qr(adjoint(a))[1])
     u, values, _ = xp.linalg.svd(a, full_matrices=False)
