@@ -26,6 +26,8 @@ class ADMM(Method):
     picture_tol = 1e-2
     first_threshold: ClassVar[float]
     """Where thresholding starts, in units of the data's typical singular value."""
+    haste: ClassVar[float] = 0.6
+    """How fast the penalty grows for a given tolerance. Too fast freezes the iterate short of the optimum."""
 
     penalty: float | None = option(None, "The first penalty μ, for data with a range of 1.", gt=0)
     growth: float | None = option(None, "Factor by which μ grows in each iteration; slower for a tighter tol.", ge=1)
@@ -42,7 +44,7 @@ class ADMM(Method):
         threshold = self.first_threshold * typical / known_share**0.25
         return self.with_defaults(
             penalty=self.mean_weight(problem) / threshold,
-            growth=1 + 0.6 / max(-log10(self.tol), 1.5),
+            growth=1 + self.haste / max(-log10(self.tol), 1.5),
         )
 
     def singular_values(self, problem: Problem) -> float:
