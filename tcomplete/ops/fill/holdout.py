@@ -5,6 +5,8 @@ from math import isqrt, prod
 import numpy as np
 from numpy.typing import NDArray
 
+from tcomplete.ops.gaps import grain
+
 HELD_OUT = 0.1
 """The share of the known samples to hide."""
 
@@ -55,7 +57,7 @@ def like_damage(missing: NDArray, rng: np.random.Generator) -> NDArray:
     known = np.count_nonzero(~missing)
     cells = np.zeros((), np.intp)
     for axis, extent in enumerate(missing.shape):
-        line = (np.arange(extent) / _grain(missing, axis)).astype(np.intp)
+        line = (np.arange(extent) / grain(missing, axis)).astype(np.intp)
         cells = cells[..., None] * (line[-1] + 1) + line
     hidden, wanted = np.zeros_like(missing), HELD_OUT * known
     for _ in range(8):
@@ -75,13 +77,4 @@ def like_damage(missing: NDArray, rng: np.random.Generator) -> NDArray:
 
 def has_wide_holes(missing: NDArray) -> bool:
     """Whether the damage of a clip is mostly holes that are both tall and wide, as clouds are."""
-    return min(_grain(missing, 1), _grain(missing, 2)) >= WIDE
-
-
-def _grain(missing: NDArray, axis: int) -> float:
-    """The length over which the mask stays alike along an axis: 1 for independent samples."""
-    share, flips = missing.mean(), np.diff(missing, axis=axis)
-    if not flips.any():
-        return missing.shape[axis]
-    length = 4 * share * (1 - share) / flips.mean() - 1
-    return float(length) if length > 1.5 else 1.0
+    return min(grain(missing, 1), grain(missing, 2)) >= WIDE
