@@ -13,11 +13,11 @@ class HaLRTC(SumOfNorms, name="halrtc", task=RESTORE):
 
     citation = "Liu, Musialski, Wonka and Ye, 2013"
     advice = "The standard baseline, and the fastest. Good on tables and cubes that are low-rank along every axis."
-    first_threshold = 1.2
-    haste = 0.33
+    first_threshold = 2.0
+    haste = 0.4
     picture_tol = 4e-3
 
-    relaxation: float = 1.5
+    relaxation: float = 1.3
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
         return self.consensus(problem, self.terms(problem))
