@@ -4,6 +4,7 @@
 """
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 from common import arguments, timed
@@ -28,7 +29,7 @@ def printed(method, s):
 
 
 def robust_pca(_, s):
-    """At the λ of `trpca-snn`; TensorLy's own default leaves the outliers in place."""
+    """At the λ of `trpca-snn` with equal weights, which is all that TensorLy offers."""
     from cases import unit
     from tensorly.decomposition import robust_pca
 
@@ -62,8 +63,9 @@ def main():
             damage = impulse if "pca" in method else entries(0.8)
             race(method, Sample(name, axes, clean, *damage(clean, np.random.default_rng(0))), printed)
     if args.only in (None, "tensorly"):
-        for case in ("photo-impulse", "cube-mixed"):
-            race("trpca-snn", next(samples(case)), robust_pca)
+        photo, cube = (next(samples(case)) for case in ("photo-impulse", "cube-mixed"))
+        for s in (photo, replace(cube, clean=cube.clean[:50, :50, ::2], damaged=cube.damaged[:50, :50, ::2])):
+            race("trpca-snn", s, robust_pca)
 
 
 if __name__ == "__main__":

@@ -130,7 +130,7 @@ class AllAtOnce(Alternating):
 class CPModel(Factorised):
     algebra: ClassVar[Format] = cp
     highest_rank = 128
-    picture_tol = 5e-3
+    picture_tol = 3e-3
 
     def listed(self, shape: Shape, rank: Rank) -> Shape:
         return ranks.single_rank(shape, rank)

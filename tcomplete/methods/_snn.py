@@ -15,7 +15,7 @@ class Weighted(Method):
     """A method with one nuclear norm for each mode."""
 
     weights: tuple[float, ...] | None = option(
-        None, "α, one for each axis in the order T, H, W, then C or B; scaled to sum 1. Equal but for colour.", ge=0
+        None, "α, one for each axis in the order T, H, W, then C or B; scaled to sum 1.", ge=0
     )
     colour_weight: float = option(0.0, "The default α of an axis of at most 4 entries, beside 1 for the others.", ge=0)
 
