@@ -22,8 +22,6 @@ class RobustSNN(SumOfNorms, Robust, name="trpca-snn", task=DENOISE):
     citation = "Goldfarb and Qin, 2014; Huang, Mu, Goldfarb and Wright, 2015"
     advice = "Sparse outliers in tables and cubes that are low-rank along every axis."
 
-    relaxation: float = 1.2
-
     def resolve(self, problem: Problem) -> Method:
         equal = zip(self.default_weights(problem.data.shape), problem.axes, strict=True)
         if self.weights is None:
