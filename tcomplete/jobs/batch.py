@@ -124,10 +124,11 @@ def _in_processes(jobs: Jobs, resources: Resources, lanes: int, lost: Jobs) -> F
                         lost.append((number, job))
                     else:
                         yield number, future.result()
-        except BaseException:
-            for process in set(active_children()) - before:
-                process.terminate()
-            raise
+        finally:
+            # A process that starts while its pool is breaking is never told to stop, and shutdown would wait for it.
+            if flying or jobs or lost:
+                for process in set(active_children()) - before:
+                    process.terminate()
 
 
 def _prepare_process() -> None:
