@@ -1,4 +1,3 @@
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
@@ -7,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.methods._blind import FAINT, HARMLESS, Blind
+from tcomplete.ops.clips import last
 from tcomplete.solver import DENOISE, option
 
 TEXTURE = 10 / 255
@@ -38,7 +38,7 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
 
         clip = self.without_stripes(clip)
         if self.outliers:
-            clip = deque(replace(self, effort="fast").despiked(clip[:3, :128], known[:3, :128]), maxlen=1)[0]
+            clip = last(replace(self, effort="fast").despiked(clip[:3, :128], known[:3, :128]), clip)
             known = known[:3, :128]
         low, high = clipped_ends(clip)
         blocks = Blocks.of(clip, ~known | (clip <= low) | (clip >= high))

@@ -1,10 +1,10 @@
-from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.methods._blind import FAINT, HARMLESS, Blind
+from tcomplete.ops.clips import last
 from tcomplete.solver import DENOISE
 
 FILTERED = 31
@@ -31,7 +31,7 @@ class RobustSubspace(Blind, name="robust-subspace", task=DENOISE):
             measured = self.with_defaults(sigma=tuple(Blocks.of(clip, ~known).sigma(band=slice(None)).tolist()))
             return measured.with_defaults(limit=HARMLESS) if measured.level < FAINT else measured
         defects = Defects(clip, known, self.outliers or 0.0, bool(self.stripes))
-        repaired = deque(defects.judgements_by_bands(), maxlen=1)[0]
+        repaired = last(defects.judgements_by_bands(), clip)
         # Repaired samples carry no noise, so they dilute the measure.
         sigma = Blocks.of(repaired, ~known).sigma(band=slice(None)) / np.sqrt(
             defects.trust.mean(axis=(0, 1, 2)).clip(0.1)
