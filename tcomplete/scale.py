@@ -56,18 +56,24 @@ class Scale:
         return unit
 
     def from_unit(self, unit: NDArray, dtype: np.dtype) -> NDArray:
-        """Back to the user's scale and type. Integers are rounded and clipped, never wrapped."""
+        """Back to the user's scale and type."""
         samples = np.multiply(unit, self.span, dtype=np.result_type(unit.dtype, dtype), order="C")
         samples += self.offset
-        if dtype.kind == "b":
-            return samples > 0.5
-        limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-        low, high = float(limits.min), float(limits.max)
-        if dtype.kind != "f":
-            np.rint(samples, out=samples)
-            if high > limits.max:  # the largest 64-bit integer rounds up as a float
-                high = float(np.nextafter(high, 0))
-        return samples.clip(low, high, out=samples).astype(dtype, copy=False)
+        return cast(samples, dtype)
+
+
+def cast(samples: NDArray, dtype: np.dtype) -> NDArray:
+    """Floats, which are used up, as another type. Integers are rounded and clipped, never wrapped."""
+    samples = samples.astype(np.result_type(samples.dtype, dtype), order="C", copy=False)
+    if dtype.kind == "b":
+        return samples > 0.5
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    low, high = float(limits.min), float(limits.max)
+    if dtype.kind != "f":
+        np.rint(samples, out=samples)
+        if high > limits.max:  # the largest 64-bit integer rounds up as a float
+            high = float(np.nextafter(high, 0))
+    return samples.clip(low, high, out=samples).astype(dtype, copy=False)
 
 
 def _level_spacing(survey: NDArray, extent: float) -> float:

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tcomplete import api
-from tcomplete.axes import CONVENTIONAL, inverse, permutation
 from tcomplete.errors import InputError, UsageError
 from tcomplete.levels import nominal_range
 from tcomplete.metrics import Estimate
 from tcomplete.ops import gaps
-from tcomplete.ops.clips import as_clip
+from tcomplete.ops.clips import clip_of, from_clip
 from tcomplete.ops.gaps import Mask
 
 SURVEYED = 1 << 18
@@ -56,9 +55,9 @@ class HoldOut:
             raise UsageError(f"the hold-out share cannot be {share}; give a share above 0 and up to 0.5, such as 0.05")
         if not missing.any():
             raise InputError("nothing is missing, so there are no gaps to imitate; give a mask, or try --damage")
-        known, order = ~(missing | left_out), permutation(axes, CONVENTIONAL)
-        hidden = _hidden(_clip(missing, axes), _clip(known, axes), share, np.random.default_rng([seed, 2]))
-        return cls(axes, missing, known, hidden.reshape(known.transpose(order).shape).transpose(inverse(order)))
+        known = ~(missing | left_out)
+        hidden = _hidden(clip_of(missing, axes), clip_of(known, axes), share, np.random.default_rng([seed, 2]))
+        return cls(axes, missing, known, from_clip(hidden, known.shape, axes))
 
     @property
     def missing(self) -> Mask:
@@ -73,19 +72,14 @@ class HoldOut:
         if data_range is None:
             low, high = nominal_range(given[self.known])
             data_range = high - low
-        real, known, hidden = (_clip(mask, self.axes) for mask in (self.gaps, self.known, self.hidden))
-        errors = np.subtract(_clip(restored, self.axes)[hidden], _clip(given, self.axes)[hidden], dtype=np.float64)
+        real, known, hidden = (clip_of(mask, self.axes) for mask in (self.gaps, self.known, self.hidden))
+        errors = np.subtract(clip_of(restored, self.axes)[hidden], clip_of(given, self.axes)[hidden], dtype=np.float64)
         squares = _class_means(_classes(known & ~hidden, np.flatnonzero(hidden)), errors**2)
         places = np.flatnonzero(real)
         if places.size > SURVEYED:
             places = np.sort(np.random.default_rng(0).choice(places, SURVEYED))
         mean_square = squares[_classes(known, places)].mean()
         return Estimate.of(mean_square, errors.size, errors.size / int(np.count_nonzero(known)), data_range)
-
-
-def _clip(x: NDArray, axes: str) -> NDArray:
-    order = permutation(axes, CONVENTIONAL)
-    return as_clip(x.transpose(order), "".join(axes[n] for n in order))
 
 
 def _any_channel(mask: Mask) -> Mask:

@@ -7,7 +7,7 @@ from tcomplete.ops import lapack
 from tcomplete.ops.differences import ScreenedPoisson, differences, differences_adjoint, match_differences
 from tcomplete.ops.modes import fold, mode_product, unfold
 from tcomplete.ops.partial import truncated_svt
-from tcomplete.ops.prox import soft, svt
+from tcomplete.ops.prox import svt
 from tcomplete.ops.threads import BLOCK, entrywise
 from tcomplete.ops.tubal import t_product, t_svd, t_transpose, tubal_svt
 
@@ -64,10 +64,6 @@ def test_truncated_svt_tracks_the_leading_subspace(shape):
     for _ in range(60):
         shrunk, start = truncated_svt(moved, 0.5, 5, start)
     np.testing.assert_allclose(shrunk, svt_by_svd(moved, 0.5, 5), atol=1e-4)
-
-
-def test_soft_threshold():
-    assert soft(np.array([-3.0, -0.5, 0.0, 1.0, 2.5]), 1.0).tolist() == [-2, 0, 0, 0, 1.5]
 
 
 @pytest.mark.parametrize("mode", range(4))

@@ -1,6 +1,6 @@
 """What `restore`, `denoise` and `damage` do with their options: plan the jobs, run them, and report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import fields
 from functools import partial
@@ -21,7 +21,7 @@ from tcomplete.jobs.config import method_of, settings_from
 from tcomplete.jobs.job import DAMAGE, Job, Settings
 from tcomplete.jobs.plan import Request, demonstration, plan
 from tcomplete.jobs.run import run
-from tcomplete.report import Row
+from tcomplete.report import Row, tables
 from tcomplete.tiling.resources import Resources
 
 
@@ -42,7 +42,7 @@ def execute(task: str, as_json: bool, quiet: bool, **flags: Any) -> int:
     overwrite = request.overwrite or bool(receipt and receipt.holds())
     check_report(path, overwrite)
     rows = run_all(jobs, quiet, resources=resources)
-    publish(rows, path, overwrite, as_json, quiet)
+    publish(rows, tables.outcomes, [path], overwrite, as_json, quiet)
     if receipt:
         receipt.write()
     return FAILED if any(row.status == "failed" for row in rows) else 0
@@ -101,34 +101,19 @@ def check_report(path: Path | None, overwrite: bool) -> None:
         check_targets([path], overwrite)
 
 
-def publish(rows: Sequence[Row], path: Path | None, overwrite: bool, as_json: bool, quiet: bool) -> None:
-    """Print the rows, and write them to a report if there is a `path`."""
+def publish(
+    rows: Sequence[Row],
+    summary: tables.Summary,
+    paths: Iterable[Path | None],
+    overwrite: bool,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Print the rows, as JSON or as their `summary`, and write them to the reports at `paths`."""
     if as_json:
         click.echo(report.as_json(rows), nl=False)
     elif not quiet and any(row.status != "failed" for row in rows):
-        columns = {title: [cell(row) for row in rows] for title, cell in _COLUMNS.items()}
-        shown = [[title, *(cell or "-" for cell in cells)] for title, cells in columns.items() if any(cells)]
-        table(list(zip(*shown, strict=True)))
-    if path:
-        with Staging(overwrite) as staging:
+        table(summary(rows).texts())
+    with Staging(overwrite) as staging:
+        for path in filter(None, paths):
             report.save(path, rows, staging)
-
-
-def _scores(name: str, digits: int, row: Row) -> str:
-    values = [getattr(score, name) for score in (row.before, row.after) if score]
-    return " -> ".join(f"{value:.{digits}f}" for value in values if value is not None)
-
-
-_COLUMNS: dict[str, Callable[[Row], str | None]] = {
-    "input": lambda row: row.input,
-    "status": lambda row: None if row.status == "done" else row.status,
-    "damage": lambda row: " ".join(row.damage),
-    "missing": lambda row: f"{row.missing_share * 100:.3g}%" if row.missing_share else None,
-    "method": lambda row: row.method,
-    "iterations": lambda row: row.method and f"{row.iterations}{'' if row.converged else ' (not converged)'}",
-    "time": lambda row: None if row.seconds is None else f"{row.seconds:.2f} s",
-    "PSNR (dB)": partial(_scores, "psnr", 2),
-    "SSIM": partial(_scores, "ssim", 4),
-    "hold-out PSNR (dB)": lambda row: f"{row.holdout.psnr:.2f}" if row.holdout else None,
-    "output": lambda row: row.output and row.output + (" ..." if len(row.inputs) > 1 else ""),
-}

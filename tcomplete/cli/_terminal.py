@@ -42,6 +42,8 @@ def progress_bar(jobs: int, quiet: bool) -> Iterator[Callable[[int, str], "Obser
     from rich import progress
     from rich.console import Console
 
+    from tcomplete.tiling.run import TileProgress
+
     columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
     more = progress.TaskProgressColumn(), progress.TimeElapsedColumn()
     with progress.Progress(*columns, *more, console=Console(stderr=True), transient=True) as bar:
@@ -54,8 +56,8 @@ def progress_bar(jobs: int, quiet: bool) -> Iterator[Callable[[int, str], "Obser
             def update(now: "Progress") -> None:
                 # The error falls about geometrically, so its logarithm tells how far the run has come.
                 nonlocal furthest
-                if tiles := getattr(now, "tiles", 0):
-                    tile = getattr(now, "tile", 0)
+                if isinstance(now, TileProgress):
+                    tile, tiles = now.tile, now.tiles
                     bar.update(task, description=f"{label}, tile {tile} of {tiles}", completed=number + tile / tiles)
                     return
                 furthest = max(furthest, log(max(now.change, now.residual, now.tol)) / log(now.tol))

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from tcomplete.cli import FAILED, _complete, _options
-from tcomplete.cli._terminal import say, table
+from tcomplete.cli._terminal import say
 from tcomplete.errors import UsageError
 
 
@@ -69,9 +69,7 @@ def command(reports: tuple[Path, ...], as_json: bool, overwrite: bool, quiet: bo
     tcomplete compare scan.png --mask scratches.png -m all
     tcomplete compare cubes/ --config completion-sweep --report table.tex
     """
-    from tcomplete import report
-    from tcomplete.cli._batch import check_report, resources_from, run_all
-    from tcomplete.io.staging import Staging
+    from tcomplete.cli._batch import check_report, publish, resources_from, run_all
     from tcomplete.jobs.experiment import labelled
     from tcomplete.jobs.plan import check_distinct, with_previews
     from tcomplete.report.tables import standings
@@ -86,13 +84,7 @@ def command(reports: tuple[Path, ...], as_json: bool, overwrite: bool, quiet: bo
     unscored = [new for old, new in zip(results, rows, strict=True) if new.error != old.error]
     for message in dict.fromkeys(f"error: {row.input}: {row.error}" for row in unscored):
         say(message)
-    if as_json:
-        click.echo(report.as_json(rows), nl=False)
-    elif not quiet and any(row.status != "failed" for row in rows):
-        table(standings(rows).texts())
-    with Staging(overwrite) as staging:
-        for path in reports:
-            report.save(path, rows, staging)
+    publish(rows, standings, reports, overwrite, as_json, quiet)
     return FAILED if any(row.status == "failed" for row in rows) else 0
 
 

@@ -4,16 +4,6 @@ from typing import Any
 import click
 
 from tcomplete.cli import _options
-from tcomplete.cli._terminal import table
-
-_COLUMNS = {
-    "psnr": ("PSNR (dB)", ".2f"),
-    "ssim": ("SSIM", ".4f"),
-    "psnr_missing": ("PSNR of missing (dB)", ".2f"),
-    "sam": ("SAM (degrees)", ".3f"),
-    "ergas": ("ERGAS", ".3f"),
-    "data_range": ("data range", "g"),
-}
 
 
 @click.command("score")
@@ -32,15 +22,9 @@ def command(result: Path, reference: Path, mask: Path | None, report: Path | Non
     from tcomplete.cli._batch import check_report, publish
     from tcomplete.jobs.job import Settings
     from tcomplete.jobs.scoring import score_files
+    from tcomplete.report import tables
 
     as_json, overwrite, quiet = (flags.pop(name) for name in ("as_json", "overwrite", "quiet"))
     check_report(report, overwrite)
     rows = score_files(result, reference, mask, Settings(task="score", **flags))
-    publish(rows, report, overwrite, as_json, quiet=True)
-    if not as_json and not quiet:
-        columns = [["result", *(row.input for row in rows)]]
-        for name, (title, form) in _COLUMNS.items():
-            values = [getattr(row.after, name) for row in rows]
-            if any(value is not None for value in values):
-                columns.append([title, *("-" if value is None else format(value, form) for value in values)])
-        table(list(zip(*columns, strict=True)))
+    publish(rows, tables.scores, [report], overwrite, as_json, quiet)

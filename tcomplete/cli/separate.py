@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tcomplete.cli import _options
-from tcomplete.cli._terminal import say, table
+from tcomplete.cli._terminal import say
 from tcomplete.errors import UsageError
 
 CROWDED = 0.4
@@ -48,6 +48,7 @@ def command(inputs: tuple[Path, ...], output: Path | None, extension: str | None
     from tcomplete.jobs.job import Settings
     from tcomplete.jobs.separating import SEPARATE, Separation, separate_files
     from tcomplete.ops.threads import limit_workers, workers
+    from tcomplete.report import tables
     from tcomplete.report.preview import pixel_shares
 
     report, as_json, overwrite, quiet = (flags.pop(name) for name in ("report", "as_json", "overwrite", "quiet"))
@@ -66,14 +67,11 @@ def command(inputs: tuple[Path, ...], output: Path | None, extension: str | None
     )
     with _frame_counter(quiet) as seen, limit_workers(cores):
         row = separate_files(job, seen)
-    assert row.shape and row.foreground_share is not None
+    assert row.foreground_share is not None
     if row.foreground_share > CROWDED:
         row.notes.append("much of the picture moves; separate needs a still camera")
         say(f"{row.input}: {row.notes[-1]}")
-    publish([row], report, overwrite, as_json, quiet=True)
-    if not as_json and not quiet:
-        figures = row.shape[0], f"{row.foreground_share:.1%}", f"{row.total_seconds:.2f} s"
-        table([("input", "frames", "foreground", "time", "output"), (row.input, *figures, row.output)])
+    publish([row], tables.separations, [report], overwrite, as_json, quiet)
 
 
 @contextmanager

@@ -13,9 +13,9 @@ from tcomplete.decomposition.factors import Factors
 from tcomplete.decomposition.fitting import Goal
 from tcomplete.decomposition.formats import FORMATS
 from tcomplete.errors import InputError, UsageError, unknown
-from tcomplete.ops.factors.tucker import energy
+from tcomplete.ops.factors.multilinear import energy
 from tcomplete.ops.threads import entrywise, single_blas
-from tcomplete.scale import Scale
+from tcomplete.scale import cast
 from tcomplete.solver.options import option, options_of
 
 SINGLE_PRECISION_ERROR = 1e-4
@@ -109,7 +109,7 @@ def expand(factors: Factors | str | PathLike) -> NDArray:
         factors = Factors.load(factors)
     with single_blas:
         model = FORMATS[factors.format].rebuilt(factors.arrays, factors.axes)
-    return Scale(0.0, 1.0, 0.0, 0.0).from_unit(model, factors.dtype)
+    return cast(model, factors.dtype)
 
 
 def _complete(data: ArrayLike, axes: str | None) -> tuple[NDArray, str]:

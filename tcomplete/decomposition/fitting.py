@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tcomplete.ops import tubal
 from tcomplete.ops.backend import norm
 from tcomplete.ops.factors import cp, dense_als, ranks, ring, tucker
-from tcomplete.ops.factors.multilinear import Blocks, Format, padded
+from tcomplete.ops.factors.multilinear import Blocks, Format, energy, padded
 from tcomplete.ops.factors.singular import kept
 
 OVERSAMPLING = 2
@@ -48,7 +48,7 @@ def _als(algebra: Format, x: NDArray, blocks: Blocks, goal: Goal) -> tuple[Block
     widths = tuple(min(len(block), OVERSAMPLING * block[0].size) for block in blocks)
     if 3 * prod(widths) < x.size:
         *bases, (core,) = tucker.hosvd(x, widths, rough=True)
-        outside = max(tucker.energy(x) - tucker.energy(core), 0)
+        outside = max(energy(x) - energy(core), 0)
         small = [np.tensordot(u.T, block, 1) for u, block in zip(bases, blocks, strict=True)]
         sweeps = dense_als.sweeps(algebra, core, small, dense_als.least_squares)
         small = goal.settle((found, loss + outside) for found, loss in sweeps)[0]
@@ -81,12 +81,12 @@ def hosvd(x: NDArray, goal: Goal) -> Blocks:
 
 
 def hooi(x: NDArray, goal: Goal) -> Blocks:
-    def sweeps(blocks: Blocks, energy: float) -> Iterator[tuple[Blocks, float]]:
+    def sweeps(blocks: Blocks, whole: float) -> Iterator[tuple[Blocks, float]]:
         while True:
             blocks = tucker.hooi_sweep(x, blocks)
-            yield blocks, energy - tucker.energy(blocks[-1])
+            yield blocks, whole - energy(blocks[-1])
 
-    return goal.settle(sweeps(hosvd(x, goal), tucker.energy(x)), window=1)[0]
+    return goal.settle(sweeps(hosvd(x, goal), energy(x)), window=1)[0]
 
 
 def t_svd(x: NDArray, goal: Goal) -> Blocks:
@@ -116,7 +116,7 @@ def tr_als(x: NDArray, goal: Goal) -> Blocks:
     if goal.rank is not None:
         best, shapes = fit(goal.rank, None), ring.shapes(x.shape, ranks.ring_ranks(x.shape, goal.rank))
         for _ in range(min(RESTARTED_SAMPLES // x.size, MOST_RESTARTS)):
-            if best[1] > np.finfo(x.dtype).eps * tucker.energy(x):
+            if best[1] > np.finfo(x.dtype).eps * energy(x):
                 other = fit(goal.rank, [goal.rng.standard_normal(shape).astype(x.dtype) for shape in shapes])
                 best = min(best, other, key=lambda found: found[1])
         return best[0]
@@ -130,7 +130,7 @@ def _spending(x: NDArray, budget: float, closed: bool) -> Blocks:
     """An equal share of the budget for each link is safe, but short links leave theirs unspent: try more first."""
     for generosity in np.geomspace(x.ndim - 1, 1, x.ndim + 1)[:-1] if x.ndim > 2 else ():
         cores = ring.sequential_svd(x, None, budget * generosity, closed=closed)
-        if tucker.energy(ring.full(cores) - x) <= budget:
+        if energy(ring.full(cores) - x) <= budget:
             return cores
     return ring.sequential_svd(x, None, budget, closed=closed)
 

@@ -1,5 +1,6 @@
 """The five formats: their algorithms, and how their factors are named and laid out for users."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import ClassVar
 
@@ -15,7 +16,7 @@ from tcomplete.ops.factors.multilinear import Blocks, Shape
 Arrays = Mapping[str, NDArray]
 
 
-class Layout:
+class Layout(ABC):
     algorithms: ClassVar[dict[str, Callable[[NDArray, fitting.Goal], Blocks]]]
     """The default comes first."""
     scaled: ClassVar[str]
@@ -25,19 +26,19 @@ class Layout:
         """How the data is transposed before it is decomposed."""
         return tuple(range(len(axes)))
 
-    def named(self, blocks: Blocks) -> dict[str, NDArray]:
-        raise NotImplementedError
+    @abstractmethod
+    def named(self, blocks: Blocks) -> dict[str, NDArray]: ...
 
-    def ranks(self, arrays: Arrays) -> Shape:
-        raise NotImplementedError
+    @abstractmethod
+    def ranks(self, arrays: Arrays) -> Shape: ...
 
+    @abstractmethod
     def shapes(self, shape: Shape, ranks: Shape) -> dict[str, Shape]:
         """What `named` gives for transposed data of this shape."""
-        raise NotImplementedError
 
+    @abstractmethod
     def full(self, arrays: Arrays) -> NDArray:
         """The transposed data."""
-        raise NotImplementedError
 
     def rebuilt(self, arrays: Arrays, axes: str) -> NDArray:
         return self.full(arrays).transpose(inverse(self.order(axes)))

@@ -17,15 +17,16 @@ from threading import Thread
 from tcomplete.errors import TcompleteError
 from tcomplete.io.staging import sweep
 from tcomplete.jobs import receipts
+from tcomplete.jobs.config import method_of
 from tcomplete.jobs.footprint import PROCESS, Footprint
-from tcomplete.jobs.job import Job
+from tcomplete.jobs.job import DAMAGE, Job
 from tcomplete.jobs.run import blank_row, run
 from tcomplete.jobs.scene import describe_all
 from tcomplete.ops.device import CPU
 from tcomplete.ops.threads import limit_workers
 from tcomplete.report import Row
 from tcomplete.tiling.resources import Resources
-from tcomplete.tiling.sizing import WHOLE_SAMPLES, working_set
+from tcomplete.tiling.sizing import WHOLE_SAMPLES
 
 WORTH_PROCESSES = 4.0
 """Seconds of work that repay starting processes."""
@@ -77,7 +78,8 @@ def _need(job: Job, resources: Resources) -> int | None:
         headers = describe_all(job.inputs, job.settings)
         if (samples := len(headers) * prod(headers[0].shape)) > WHOLE_SAMPLES:
             return None
-        solving = 32 if resources.scheduler else 2 * working_set(job.settings.method)  # it may be in float64
+        solved_here = job.settings.task != DAMAGE and not resources.scheduler
+        solving = 2 * method_of(job.settings).working_set if solved_here else 32  # a solve may be in float64
         return Footprint.of(job, headers, resources).held - PROCESS + samples * solving
     return 0
 

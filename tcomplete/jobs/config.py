@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -12,6 +12,8 @@ from tcomplete.errors import UsageError, unknown
 from tcomplete.jobs.job import DAMAGE, Settings
 from tcomplete.methods import find
 from tcomplete.solver import Method
+
+S = TypeVar("S", bound=msgspec.Struct)
 
 _PACKAGE = Path(__file__).parents[1]
 PRESET_FOLDERS = (_PACKAGE / "configs", _PACKAGE.parent / "configs")
@@ -45,15 +47,20 @@ def read_toml(name: str) -> dict[str, Any]:
         raise UsageError(f"{name} is not valid TOML: {error}; correct that line") from None
 
 
-def read_config(name: str) -> Config:
+def read_as(kind: type[S], name: str, cure: str) -> S:
+    """The same, checked against the keys and types of `kind`. `cure` follows the error for an unknown key."""
     table = read_toml(name)
     for key in table:
-        if key not in Config.__struct_fields__:
-            raise UsageError(f"{name}: {unknown('key', key, Config.__struct_fields__)}; method options go in [options]")
+        if key not in kind.__struct_fields__:
+            raise UsageError(f"{name}: {unknown('key', key, kind.__struct_fields__)}; {cure}")
     try:
-        return msgspec.convert(table, Config)
+        return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         raise UsageError(f"{name}: {error}; correct that value") from None
+
+
+def read_config(name: str) -> Config:
+    return read_as(Config, name, "method options go in [options]")
 
 
 def settings_from(task: str, config: str | None, options: dict[str, Any], **flags: Any) -> Settings:

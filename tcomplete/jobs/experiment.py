@@ -12,7 +12,7 @@ import msgspec
 
 from tcomplete.damages import MASKS, Spec
 from tcomplete.errors import UsageError, unknown
-from tcomplete.jobs.config import presets, read_config, read_toml, settings_from
+from tcomplete.jobs.config import presets, read_as, read_config, settings_from
 from tcomplete.jobs.job import Job, Settings
 from tcomplete.jobs.plan import Request, plan
 from tcomplete.methods import catalogue, find
@@ -160,15 +160,7 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
 
 def _read(name: str) -> Experiment:
     """Paths in an experiment file start from its folder."""
-    table = read_toml(name)
-    for key in table:
-        if key not in Experiment.__struct_fields__:
-            cure = "; give a single method's preset to --method" * (key == "method")
-            raise UsageError(f"{name}: {unknown('key', key, Experiment.__struct_fields__)}{cure}")
-    try:
-        file = msgspec.convert(table, Experiment)
-    except msgspec.ValidationError as error:
-        raise UsageError(f"{name}: {error}; correct that value") from None
+    file = read_as(Experiment, name, "give a single method's preset to --method")
     folder = Path(name).parent if Path(name).is_file() else Path()
     return msgspec.structs.replace(
         file,

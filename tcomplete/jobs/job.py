@@ -1,11 +1,16 @@
 """Small, picklable descriptions of work."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 DAMAGE = "damage"
 """The task that only damages. The others are the solver's `RESTORE` and `DENOISE`."""
+
+
+def name_of(inputs: Sequence[Path]) -> str:
+    return str(inputs[0]) + (f" and {len(inputs) - 1} more" if len(inputs) > 1 else "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +63,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        return str(self.inputs[0]) + (f" and {len(self.inputs) - 1} more" if len(self.inputs) > 1 else "")
+        return name_of(self.inputs)
 
     @property
     def written(self) -> tuple[Path, ...]:

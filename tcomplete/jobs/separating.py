@@ -19,7 +19,7 @@ from tcomplete import io
 from tcomplete.errors import UsageError
 from tcomplete.io import Header, encoding, video
 from tcomplete.io.staging import Staging, check_targets
-from tcomplete.jobs.job import Settings
+from tcomplete.jobs.job import Settings, name_of
 from tcomplete.jobs.scene import describe_all
 from tcomplete.report import Row
 from tcomplete.report.reel import Reel
@@ -72,7 +72,7 @@ def separate_files(job: Separation, seen: Callable[[int, int], None]) -> Row:
     for path in stale:  # an earlier, longer clip's masks would pass for this one's
         path.unlink()
     return Row(
-        input=str(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else ""),
+        input=name_of(files),
         task=SEPARATE,
         inputs=[str(path) for path in files],
         output=str(folder),

@@ -9,8 +9,8 @@ from math import inf, log10, prod
 from typing import ClassVar
 
 from tcomplete.axes import PLANAR
-from tcomplete.ops.backend import Array, namespace, norm, on_host
-from tcomplete.ops.threads import entrywise, parallel_map
+from tcomplete.ops.backend import Array, namespace, norm
+from tcomplete.ops.threads import entrywise, map_on
 from tcomplete.solver import Method, Problem, Step, option
 
 Prox = Callable[[Array, float], Array]
@@ -74,17 +74,13 @@ class ADMM(Method):
         xp, count = namespace(problem.data), len(terms)
         low, duals = problem.mean_filled(), [xp.zeros_like(problem.data) for _ in terms]
         for step, growth in self.steps():
-            parts = each(partial(_apply, low, step), list(zip(terms, duals, strict=True)), low)
+            parts = map_on(low, partial(_apply, low, step), zip(terms, duals, strict=True))
             previous, low = low, xp.empty_like(low)
             update = partial(_agree, self.relaxation, lam * step / count, growth)
             squares = entrywise(update, problem.data, problem.missing, previous, low, *parts, *duals)
             residual = problem.relative((sum(squares) / count) ** 0.5, low)
             # Only the thresholded copy has an exact rank; the agreed one has the known samples.
             yield Step(parts[0] if count == 1 and lam < inf else low, residual)
-
-
-def each(function: Callable[..., Array], items: list, like: Array) -> list[Array]:
-    return parallel_map(function, items) if on_host(like) else list(map(function, items))
 
 
 def _apply(low: Array, step: float, term: tuple[Prox, Array]) -> Array:

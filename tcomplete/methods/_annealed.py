@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from math import prod
 from typing import ClassVar, Self
 
-from tcomplete.methods._admm import each
 from tcomplete.methods._snn import Weighted
 from tcomplete.methods._validated import Ranked
 from tcomplete.ops.backend import Array, namespace, norm
 from tcomplete.ops.factors import tucker
 from tcomplete.ops.factors.ranks import Rank, mode_ranks
 from tcomplete.ops.prox import mode_svt
+from tcomplete.ops.threads import map_on
 from tcomplete.solver import Method, Problem, Step, option
 
 ROUNDING_WAIT = 15
@@ -55,10 +55,10 @@ class Threshold:
         return Step(x, self._problem.relative(gap, x) if self.value > 1.02 * lowest else 0.0)
 
 
-def blend(function: Callable[[int], Array], weights: dict[int, float], like: Array) -> Array:
+def weighted_mean(function: Callable[[int], Array], weights: dict[int, float], like: Array) -> Array:
     """The weighted mean of `function` over the keys of `weights`."""
     total = sum(weights.values())
-    first, *rest = each(lambda n: function(n) * (weights[n] / total), list(weights), like)
+    first, *rest = map_on(like, lambda n: function(n) * (weights[n] / total), weights)
     for part in rest:
         first += part
     return first
@@ -70,7 +70,7 @@ def evenly(modes: Iterable[int]) -> dict[int, float]:
 
 def mean_svt(x: Array, alphas: dict[int, float], threshold: float) -> Array:
     """The mean over the modes of svt(X₍ₙ₎, N·αₙ·threshold)."""
-    return blend(lambda n: mode_svt(x, n, len(alphas) * alphas[n] * threshold), evenly(alphas), x)
+    return weighted_mean(lambda n: mode_svt(x, n, len(alphas) * alphas[n] * threshold), evenly(alphas), x)
 
 
 class Bounded(Annealed, Weighted, Ranked):

@@ -1,5 +1,6 @@
 """What the models behind `denoise --method auto` share: they read the kind and level of the noise from the data."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Literal
 
@@ -7,11 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.errors import UsageError
+from tcomplete.methods._auto import EFFORT_HELP, Effort
 from tcomplete.ops.clips import as_clip
 from tcomplete.solver import Method, Problem, Step, option
-
-Effort = Literal["fast", "normal", "best"]
-EFFORT_HELP = "How much time to trade for quality."
 
 FAINT = 4 / 255
 """Noise under this share of the range cannot be told from fine texture."""
@@ -23,6 +22,7 @@ SURVEYED_SAMPLES = 1 << 20
 
 class Blind(Method):
     picture_tol = 1e-9  # the schedule is fixed
+    surveyed_samples = SURVEYED_SAMPLES
 
     outliers: float | None = option(None, "A first guess at the share of outliers; 0 looks for none.", ge=0, lt=1)
     stripes: bool | None = option(None, "Whether to remove offsets of whole columns.")
@@ -69,13 +69,13 @@ class Blind(Method):
 
         return clip - significant(column_offsets(clip), VISIBLE / 6) if self.stripes else clip
 
+    @abstractmethod
     def with_level(self, clip: NDArray, known: NDArray) -> "Blind":
         """A copy with `sigma` measured, and a `limit` if what it measures may be texture."""
-        raise NotImplementedError
 
+    @abstractmethod
     def repairs(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
         """Ever better estimates of the clean clip."""
-        raise NotImplementedError
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
         assert self.limit is not None

@@ -1,5 +1,6 @@
 """Fitting a CP, Tucker, train or ring model to the known samples. A method is one format plus one optimiser."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from math import prod
 from typing import ClassVar, Self
@@ -27,12 +28,12 @@ class Factorised(Ranked):
         None, "0 starts from singular vectors and others at random; exact data tries several by default.", ge=0
     )
 
+    @abstractmethod
     def listed(self, shape: Shape, rank: Rank) -> Shape:
         """The ranks as `algebra` takes them."""
-        raise NotImplementedError
 
-    def optimise(self, target: Target, blocks: Blocks) -> Iterator[Fit]:
-        raise NotImplementedError
+    @abstractmethod
+    def optimise(self, target: Target, blocks: Blocks) -> Iterator[Fit]: ...
 
     def settled(self, problem: Problem, rank: Rank) -> Rank:
         listed = self.listed(self.shape(problem), rank)

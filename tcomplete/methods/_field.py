@@ -43,6 +43,10 @@ class FieldModel(Method):
     shrink: float | None = option(None, "How far the channels' covariance is drawn toward independence.", gt=0)
     dates: int | None = option(None, "Frames that are stacked as channels, as suits a still scene; 1 for video.", ge=1)
 
+    @property
+    def stacked_frames(self) -> int:
+        return self.dates or 1
+
     def recast(self, kind: type[M], **values: Any) -> M:
         """Another model with the options that the two share."""
         shared = {field.name for field in fields(kind)} & {field.name for field in fields(self)}
@@ -95,7 +99,7 @@ class FieldModel(Method):
         from tcomplete.ops.field import smooth_fills
 
         fills = partial(smooth_fills, tension=self.tension, time=self.time, shrink=self.shrink)  # type: ignore[arg-type]
-        return in_stacks(fills, *clips(problem), self.dates or 1)
+        return in_stacks(fills, *clips(problem), self.stacked_frames)
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
         known = ~problem.missing

@@ -1,5 +1,6 @@
 """The `ket` option of the train and ring methods."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
@@ -48,5 +49,5 @@ class Augmented(Validated):
         for step in self.iterate_tensor(replace(problem, data=data, missing=missing, axes="N" * data.ndim)):
             yield Step(ket.unfold(step.estimate), step.residual)
 
-    def iterate_tensor(self, problem: Problem) -> Iterator[Step]:
-        raise NotImplementedError
+    @abstractmethod
+    def iterate_tensor(self, problem: Problem) -> Iterator[Step]: ...

@@ -1,5 +1,6 @@
 """Choosing a method's rank, and its other structural options, by short fits judged on held-out samples."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from math import prod
@@ -111,13 +112,13 @@ class Ranked(Validated):
                 return picture
         return super().resolve(problem)
 
+    @abstractmethod
     def settled(self, problem: Problem, rank: Rank) -> Rank:
         """`rank` as it is reported: listed in full, and cut to what the data's shape allows."""
-        raise NotImplementedError
 
+    @abstractmethod
     def unknowns(self, problem: Problem, rank: Rank) -> int:
         """How many numbers the model has to learn at a settled rank."""
-        raise NotImplementedError
 
     def rungs(self, problem: Problem) -> list[Self]:
         if self.rank is not None:

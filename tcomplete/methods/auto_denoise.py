@@ -2,19 +2,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from tcomplete.methods._blind import EFFORT_HELP, HARMLESS, Blind, Effort
+from tcomplete.methods._auto import Chooser
+from tcomplete.methods._blind import HARMLESS, Blind
 from tcomplete.methods.robust_groups import RobustGroups
 from tcomplete.methods.robust_subspace import RobustSubspace
 from tcomplete.methods.trpca_tnn import RobustTNN
 from tcomplete.ops.clips import as_clip
 from tcomplete.ops.tables import is_table
-from tcomplete.solver import DENOISE, Method, Problem, option
+from tcomplete.solver import DENOISE, Method, Problem
 
 FEWEST_BANDS = 8
 """From here on, a band is better predicted by the other bands than by the pixels around it."""
 
 
-class AutoDenoise(Method, name="auto", task=DENOISE):
+class AutoDenoise(Chooser, name="auto", task=DENOISE):
     """Measure the kind and level of the noise, and choose a model for it.
 
     Photos and video go to `robust-groups`, cubes to `robust-subspace`, and tables that are low-rank but not smooth to
@@ -22,8 +23,6 @@ class AutoDenoise(Method, name="auto", task=DENOISE):
     """
 
     advice = "The default. Choose another method only to study or compare it."
-
-    effort: Effort = option("normal", EFFORT_HELP)
 
     def resolve(self, problem: Problem) -> Method:
         clip, missing = as_clip(problem.data, problem.axes), as_clip(problem.missing, problem.axes)

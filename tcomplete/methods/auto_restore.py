@@ -1,15 +1,16 @@
 from dataclasses import replace
 from math import log10
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tcomplete.methods import find
+from tcomplete.methods._auto import Chooser
 from tcomplete.methods._field import clips
 from tcomplete.methods._trial import LARGE, SMALL, TIE, Trial
 from tcomplete.methods._validated import Ranked
 from tcomplete.methods.blend import FIELD, LOW_RANK, SUBSPACE, Blend
 from tcomplete.methods.tctv import TCTV
 from tcomplete.ops.fill.holdout import has_wide_holes
-from tcomplete.solver import RESTORE, Method, Problem, option, solve
+from tcomplete.solver import RESTORE, Method, Problem, solve
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 
 PASSES = {"fast": 0.3, "normal": 1.0, "best": 2.5}
@@ -46,7 +47,7 @@ class _Entry(NamedTuple):
     """The mean squared error in a trial."""
 
 
-class AutoRestore(Method, name="auto", task=RESTORE):
+class AutoRestore(Chooser, name="auto", task=RESTORE):
     """Choose or blend models by how well they predict known samples that are hidden from them.
 
     The hidden samples lie in a window around the damage, and have the damage's shapes. A first look at a small
@@ -54,8 +55,6 @@ class AutoRestore(Method, name="auto", task=RESTORE):
     """
 
     advice = "The default."
-
-    effort: Literal["fast", "normal", "best"] = option("normal", "How much time to trade for quality.")
 
     def resolve(self, problem: Problem) -> Method:
         frames, *_, channels = clips(problem)[1].shape

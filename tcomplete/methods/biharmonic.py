@@ -18,6 +18,7 @@ class Biharmonic(Method, name="biharmonic", task=RESTORE):
     """
 
     advice = "To see what a tensor model gains over plain interpolation."
+    working_set = 600
     layout = PLANAR
 
     def iterate(self, problem: Problem) -> Iterator[Step]:

@@ -11,3 +11,4 @@ class CP(Alternating, CPModel, name="cp", task=DENOISE):
 
     citation = "Liu, Bourennane and Fossati, 2012"
     advice = "Cubes with Gaussian noise. It does not single out impulses or stripes."
+    working_set = 80

@@ -12,3 +12,4 @@ class CPALS(Alternating, CPModel, name="cp-als", task=RESTORE):
 
     citation = "Tomasi and Bro, 2005"
     advice = "Tables and cubes that are a sum of a few sources, such as spectra or traffic by day, hour and sensor."
+    working_set = 80

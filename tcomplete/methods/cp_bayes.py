@@ -32,6 +32,7 @@ class CPBayes(CPModel, name="cp-bayes", task=RESTORE):
 
     citation = "Zhao, Zhang and Cichocki, 2015"
     advice = "Noisy tables and cubes that are a sum of an unknown number of sources."
+    working_set = 200
     highest_rank = 64
     picture_tol = 2e-2
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from tcomplete.methods._annealed import Annealed, Threshold, blend
+from tcomplete.methods._annealed import Annealed, Threshold, weighted_mean
 from tcomplete.methods._snn import Weighted
 from tcomplete.ops.backend import Array, inner
 from tcomplete.ops.prox import mode_svt
@@ -18,6 +18,7 @@ class FaLRTC(Annealed, Weighted, name="falrtc", task=RESTORE):
 
     citation = "Liu, Musialski, Wonka and Ye, 2013"
     advice = "As a baseline. `halrtc` reaches the same answer sooner."
+    working_set = 80
     on_gpu = True
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
@@ -39,4 +40,4 @@ class FaLRTC(Annealed, Weighted, name="falrtc", task=RESTORE):
 
 def gradient_step(x: Array, alphas: dict[int, float], widths: dict[int, float]) -> Array:
     """X − ∇f(X)/L."""
-    return blend(lambda n: mode_svt(x, n, widths[n]), {n: alphas[n] / widths[n] for n in alphas}, x)
+    return weighted_mean(lambda n: mode_svt(x, n, widths[n]), {n: alphas[n] / widths[n] for n in alphas}, x)

@@ -16,6 +16,7 @@ class FPTC(Annealed, Weighted, name="fptc", task=RESTORE):
 
     citation = "Yang, Huang and Shi, 2013"
     advice = "As a baseline. `halrtc` reaches the same answer sooner."
+    working_set = 80
     on_gpu = True
     patience = 0.05
 

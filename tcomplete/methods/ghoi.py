@@ -23,6 +23,7 @@ class GHOI(Bounded, name="ghoi", task=RESTORE):
 
     citation = "Liu, Shang, Fan, Cheng and Cheng, 2014"
     advice = "Large cubes and tables of unknown but modest rank: every SVD is of the small core."
+    working_set = 80
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
         assert isinstance(self.rank, tuple)

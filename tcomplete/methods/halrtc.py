@@ -13,6 +13,7 @@ class HaLRTC(SumOfNorms, name="halrtc", task=RESTORE):
 
     citation = "Liu, Musialski, Wonka and Ye, 2013"
     advice = "The standard baseline, and the fastest. Good on tables and cubes that are low-rank along every axis."
+    working_set = 80
     first_threshold = 2.0
     haste = 0.4
     picture_tol = 4e-3

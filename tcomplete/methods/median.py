@@ -11,6 +11,7 @@ class Median(Method, name="median", task=DENOISE):
     """A baseline: the median filter, on each channel and frame alone."""
 
     advice = "To see what a tensor model gains over a plain filter."
+    working_set = 80
     layout = PLANAR
 
     size: int = option(3, "The side of the window, in pixels.", ge=2, le=31)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from tcomplete.methods._annealed import Bounded, Threshold, blend, evenly
+from tcomplete.methods._annealed import Bounded, Threshold, evenly, weighted_mean
 from tcomplete.ops.backend import Array
 from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.ops.factors.singular import Tracked
@@ -20,6 +20,7 @@ class MFTC(Bounded, name="mftc", task=RESTORE):
 
     citation = "Liu and Shang, 2013"
     advice = "Large arrays of modest rank, where a full SVD of each unfolding would dominate the time."
+    working_set = 80
     on_gpu = True
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
@@ -34,7 +35,7 @@ class MFTC(Bounded, name="mftc", task=RESTORE):
             return fold(q @ svt(r, len(alphas) * alphas[n] * threshold.value), n, shape)
 
         while True:
-            model = blend(factorised, evenly(alphas), problem.data)
+            model = weighted_mean(factorised, evenly(alphas), problem.data)
             x = problem.reset(model)
             yield threshold.after(x, model, momentum.ahead)
             momentum.push(x)

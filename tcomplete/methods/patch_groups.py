@@ -53,4 +53,4 @@ class PatchGroups(FieldModel, name="patch-groups", task=RESTORE):
         assert self.size and self.passes and self.loss is not None
         plan = partial(patch_plan.plan, side=self.size, passes=self.passes, loss=self.loss)
         refine = partial(component_refinements if self.components else refinements, planner=plan)
-        return in_stacks(refine, start, clips(problem)[1], 1 if self.video else self.dates or 1)
+        return in_stacks(refine, start, clips(problem)[1], 1 if self.video else self.stacked_frames)

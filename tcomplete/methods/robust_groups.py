@@ -29,6 +29,7 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
     """
 
     advice = "Photos and video with impulse, Gaussian, photon or mixed noise. It assumes noise without spatial grain."
+    working_set = 80
 
     slope: float | None = option(None, "Growth of the noise variance with brightness; σ is then at the median.", ge=0)
 

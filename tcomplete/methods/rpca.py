@@ -20,6 +20,7 @@ class MatrixRPCA(Robust, name="rpca", task=DENOISE):
 
     citation = "Candès, Li, Ma and Wright, 2011"
     advice = "The matrix baseline. Strong on cubes and on video from a still camera."
+    working_set = 80
     layout = "CNTZBHW"
 
     matrix: Literal["picture", "stack"] | None = option(

@@ -16,6 +16,7 @@ class SiLRTC(Annealed, Weighted, name="silrtc", task=RESTORE):
 
     citation = "Liu, Musialski, Wonka and Ye, 2013"
     advice = "As a baseline. `halrtc` reaches the same answer sooner."
+    working_set = 80
     on_gpu = True
 
     def iterate(self, problem: Problem) -> Iterator[Step]:

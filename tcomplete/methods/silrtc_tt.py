@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from tcomplete.methods._annealed import Annealed, Threshold, blend
+from tcomplete.methods._annealed import Annealed, Threshold, weighted_mean
 from tcomplete.methods._ket import Augmented, cuts
 from tcomplete.ops.backend import Array, namespace
 from tcomplete.ops.factors.momentum import Momentum
@@ -33,7 +33,7 @@ class SiLRTCTT(Annealed, Augmented, name="silrtc-tt", task=RESTORE):
             return xp.reshape(svt(cut_unfolding(momentum.ahead, k), threshold.value), shape)
 
         while True:
-            model = blend(shrunk, cuts(shape), problem.data)
+            model = weighted_mean(shrunk, cuts(shape), problem.data)
             x = problem.reset(model)
             yield threshold.after(x, model, momentum.ahead)
             momentum.push(x)

@@ -38,6 +38,7 @@ class STDC(Validated, name="stdc", task=RESTORE):
 
     citation = "Chen, Hsu and Liao, 2014"
     advice = "Photos with most entries missing, or with whole rows or pixels lost, where low rank alone is not enough."
+    working_set = 80
     layout = PLANAR
     from_floor = True
     trial_iter = 40

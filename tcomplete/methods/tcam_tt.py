@@ -12,3 +12,4 @@ class TCAMTT(Alternating, TrainModel, name="tcam-tt", task=RESTORE):
 
     citation = "Wang, Aggarwal and Aeron, 2016"
     advice = "Arrays of high order, where a Tucker core would be too large."
+    working_set = 80

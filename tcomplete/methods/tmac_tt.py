@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from math import prod
 
-from tcomplete.methods._annealed import blend
+from tcomplete.methods._annealed import weighted_mean
 from tcomplete.methods._ket import Augmented, cuts
 from tcomplete.methods._validated import Ranked, unsettled
 from tcomplete.ops.backend import Array, norm
@@ -49,7 +49,7 @@ class TMacTT(Augmented, Ranked, name="tmac-tt", task=RESTORE):
             return bases[k].approximate(ring.cut_unfolding(momentum.ahead, k)).reshape(shape)
 
         while True:
-            model = blend(factorised, alphas, problem.data)
+            model = weighted_mean(factorised, alphas, problem.data)
             x = problem.reset(model)
             misfit = norm(x - model) / size
             yield Step(x, unsettled(misfit, last))

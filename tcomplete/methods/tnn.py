@@ -14,6 +14,7 @@ class TNN(ADMM, name="tnn", task=RESTORE):
 
     citation = "Zhang and Aeron, 2017; Lu, Feng, Lin and Yan, 2018"
     advice = "Cubes and videos with scattered loss. It cannot fill a row or column that is missing throughout."
+    working_set = 80
     first_threshold = 2.5
 
     def iterate(self, problem: Problem) -> Iterator[Step]:

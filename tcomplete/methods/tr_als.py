@@ -13,3 +13,4 @@ class TRALS(Alternating, RingModel, name="tr-als", task=RESTORE):
 
     citation = "Wang, Aggarwal and Aeron, 2017"
     advice = "Photos, cubes and clips with most entries missing, when a factorised model is wanted."
+    working_set = 80

@@ -21,6 +21,7 @@ class RobustSNN(SumOfNorms, Robust, name="trpca-snn", task=DENOISE):
 
     citation = "Goldfarb and Qin, 2014; Huang, Mu, Goldfarb and Wright, 2015"
     advice = "Sparse outliers in tables and cubes that are low-rank along every axis."
+    working_set = 80
 
     def resolve(self, problem: Problem) -> Method:
         equal = zip(self.default_weights(problem.data.shape), problem.axes, strict=True)

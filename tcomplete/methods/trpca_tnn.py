@@ -13,6 +13,7 @@ class RobustTNN(Robust, name="trpca-tnn", task=DENOISE):
 
     citation = "Lu, Feng, Chen, Liu, Lin and Yan, 2016"
     advice = "The standard baseline for sparse outliers; exact on data of low tubal rank."
+    working_set = 80
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
         assert self.lam is not None

@@ -18,6 +18,7 @@ class TruncatedTNN(Robust, name="trpca-truncated", task=DENOISE):
 
     citation = "after the truncated variant of Lu et al.'s TRPCA"
     advice = "Large pictures, when `trpca-tnn` is too slow."
+    working_set = 80
 
     delta: float = option(0.4, "δ, the share of each slice's singular values to keep.", gt=0, le=1)
 

@@ -22,6 +22,7 @@ class Tucker(TuckerModel, name="tucker", task=DENOISE):
 
     citation = "Renard, Bourennane and Blanc-Talon, 2008"
     advice = "Cubes with Gaussian noise, fast. It does not single out impulses or stripes."
+    working_set = 80
 
     def rungs(self, problem: Problem) -> list[Self]:
         if self.rank is None and not problem.missing.any():

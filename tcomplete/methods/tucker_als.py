@@ -13,3 +13,4 @@ class TuckerALS(Alternating, TuckerModel, name="tucker-als", task=RESTORE):
 
     citation = "Kroonenberg and de Leeuw, 1980; Walczak and Massart, 2001"
     advice = "Cubes and tables whose every mode lies in a small subspace."
+    working_set = 80

@@ -8,11 +8,25 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from tcomplete.axes import CONVENTIONAL, inverse, permutation
+
 
 def as_clip(x: NDArray, axes: str) -> NDArray:
     """A view of a conventionally ordered array: axes before the rows are frames, those after the columns channels."""
     rows = axes.index("H")
     return x.reshape(prod(x.shape[:rows]), *x.shape[rows : rows + 2], -1)
+
+
+def clip_of(x: NDArray, axes: str) -> NDArray:
+    """The same for an array whose axes are in any order."""
+    order = permutation(axes, CONVENTIONAL)
+    return as_clip(x.transpose(order), "".join(axes[n] for n in order))
+
+
+def from_clip(clip: NDArray, shape: tuple[int, ...], axes: str) -> NDArray:
+    """The reverse of `clip_of`."""
+    order = permutation(axes, CONVENTIONAL)
+    return clip.reshape([shape[n] for n in order]).transpose(inverse(order))
 
 
 def channels_differ(missing: NDArray) -> bool:

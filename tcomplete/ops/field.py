@@ -4,7 +4,6 @@ A clip is (frames, rows, columns, channels). With L the Laplacian of its grid an
 channels, the fill minimises tr(Xᵀ (L² + tension·L) X P). The work is done on the damaged pixels alone.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from math import prod
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tcomplete.ops.clips import channels_differ
+from tcomplete.ops.clips import channels_differ, last
 
 SURVEYED_PIXELS = 1 << 16
 """The covariance of the channels is estimated from about this many pixels at most."""
@@ -283,4 +282,4 @@ def smooth_fills(
 
 def smooth_fill(data: NDArray, missing: NDArray, **settings: Any) -> NDArray:
     """The last of `smooth_fills`."""
-    return deque(smooth_fills(data, missing, **settings), maxlen=1)[0]
+    return last(smooth_fills(data, missing, **settings), data)

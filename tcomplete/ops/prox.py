@@ -1,4 +1,4 @@
-"""Proximal maps of the ℓ₁ and nuclear norms. The nuclear ones take a matrix or a stack, real or complex."""
+"""The proximal map of the nuclear norm. It takes a matrix or a stack, real or complex."""
 
 from tcomplete.ops import lapack
 from tcomplete.ops.backend import Array, adjoint, namespace, norm, on_host
@@ -6,11 +6,6 @@ from tcomplete.ops.modes import fold, unfold
 
 BLURRED = 8
 """With a threshold under this many times √ε·σ₁, the Gram matrix's rounding stalls a solver."""
-
-
-def soft(x: Array, threshold: float) -> Array:
-    """Move each entry toward zero by `threshold`."""
-    return x - namespace(x).clip(x, -threshold, threshold)
 
 
 def eigh(stack: Array) -> tuple[Array, Array]:

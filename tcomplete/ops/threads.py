@@ -88,6 +88,11 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return list(_pool(workers(), os.getpid()).map(function, items))
 
 
+def map_on(device_of: Array, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """The same for work on the device of an array. A GPU is parallel within each call, and gets them in turn."""
+    return parallel_map(function, items) if on_host(device_of) else list(map(function, items))
+
+
 def entrywise(update: Callable[..., R], *arrays: Array) -> list[R]:
     """Run `update`, which works entry by entry and in place, on matching blocks of equally shaped arrays.
 

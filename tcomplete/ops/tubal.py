@@ -7,7 +7,7 @@ from math import prod
 from tcomplete.ops import fourier
 from tcomplete.ops.backend import Array, adjoint, namespace, on_host
 from tcomplete.ops.prox import svt
-from tcomplete.ops.threads import parallel_map
+from tcomplete.ops.threads import map_on, parallel_map
 
 RUN_SAMPLES = 1 << 15
 """Small slices are handled in runs of about this many samples, to spread the cost of each call."""
@@ -56,8 +56,7 @@ def map_slices(function: Callable[[int, Array], Array], x: Array, first: int = 0
         part = slices[start:stop, ...]
         mapped[start:stop, ...] = function(start, xp.real(part) * 1 if real and axes else part)
 
-    runs = _runs(spectrum, x.shape, axes)
-    parallel_map(apply, runs) if on_host(x) else list(map(apply, runs))
+    map_on(x, apply, _runs(spectrum, x.shape, axes))
     return fourier.backward(xp.reshape(mapped, spectrum.shape), axes, x.shape)
 
 

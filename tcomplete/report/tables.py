@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from tcomplete.report.ranking import Standing, ranking
@@ -47,6 +48,11 @@ def _remark(one: Standing) -> str:
     return ", ".join([failed] * bool(one.failures) + [stalled] * bool(one.unconverged))
 
 
+def _before_and_after(row: Row, name: str, form: str) -> str:
+    values = [getattr(score, name) for score in (row.before, row.after) if score]
+    return " -> ".join(format(value, form) for value in values if value is not None)
+
+
 _RANKING = [
     Column("damage", lambda one: one.damage),
     Column("rank", lambda one: one.rank, "d"),
@@ -74,6 +80,40 @@ _RUNS = [
     Column("iterations", lambda row: row.iterations, "d"),
     Column("time (s)", lambda row: row.seconds, ".2f"),
 ]
+_OUTCOMES = [
+    Column("input", lambda row: row.input),
+    Column("status", lambda row: None if row.status == "done" else row.status),
+    Column("damage", lambda row: " ".join(row.damage)),
+    Column("missing", lambda row: f"{row.missing_share * 100:.3g}%" if row.missing_share else None),
+    Column("method", lambda row: row.method),
+    Column("iterations", lambda row: row.method and f"{row.iterations}{'' if row.converged else ' (not converged)'}"),
+    Column("time", lambda row: None if row.seconds is None else f"{row.seconds:.2f} s"),
+    Column("PSNR (dB)", lambda row: _before_and_after(row, "psnr", ".2f")),
+    Column("SSIM", lambda row: _before_and_after(row, "ssim", ".4f")),
+    Column("hold-out PSNR (dB)", lambda row: row.holdout and row.holdout.psnr, ".2f"),
+    Column("output", lambda row: row.output and row.output + (" ..." if len(row.inputs) > 1 else "")),
+]
+_SCORES = [
+    Column("result", lambda row: row.input),
+    Column("PSNR (dB)", lambda row: row.after.psnr, ".2f"),
+    Column("SSIM", lambda row: row.after.ssim, ".4f"),
+    Column("PSNR of missing (dB)", lambda row: row.after.psnr_missing, ".2f"),
+    Column("SAM (degrees)", lambda row: row.after.sam, ".3f"),
+    Column("ERGAS", lambda row: row.after.ergas, ".3f"),
+    Column("data range", lambda row: row.after.data_range, "g"),
+]
+_SEPARATIONS = [
+    Column("input", lambda row: row.input),
+    Column("frames", lambda row: row.shape[0], "d"),
+    Column("foreground", lambda row: row.foreground_share, ".1%"),
+    Column("time", lambda row: f"{row.total_seconds:.2f} s"),
+    Column("output", lambda row: row.output),
+]
+
+Summary = Callable[[Sequence[Row]], Table]
+
+# What the commands print.
+outcomes, scores, separations = (partial(Table.of, columns) for columns in (_OUTCOMES, _SCORES, _SEPARATIONS))
 
 
 def standings(rows: Sequence[Row]) -> Table:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tcomplete.axes import CONVENTIONAL, inverse, permutation, resolve_axes
 from tcomplete.errors import InputError, UsageError
 from tcomplete.ops.threads import parallel_map, single_blas, workers
-from tcomplete.scale import Scale
+from tcomplete.scale import cast
 from tcomplete.separation.window import Window
 
 LONGEST, SHORTEST, WINDOW_BYTES = 128, 24, 1 << 29
@@ -100,7 +100,7 @@ def _parts(frames: list[NDArray], start: int) -> Iterator[Separated]:
 
 def _part(window: Window, frames: list[NDArray], time: int) -> Separated:
     frame, mask = frames[time], window.mask(time)
-    background = Scale(offset=0.0, span=1.0, quantum=0.0, floor=-np.inf).from_unit(window.background(time), frame.dtype)
+    background = cast(window.background(time), frame.dtype)
     foreground = np.zeros_like(frame)
     foreground[mask] = frame[mask]
     return Separated(background.reshape(frame.shape), foreground, mask)

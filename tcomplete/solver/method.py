@@ -1,5 +1,6 @@
 """A method is a frozen dataclass of options plus one generator of iterates."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform
@@ -31,7 +32,7 @@ class Step(NamedTuple):
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 @dataclass(frozen=True, kw_only=True)
-class Method:
+class Method(ABC):
     """Subclass with `name=` and `task=` to register a method; without them, to share options among several.
 
     The docstring's first line is the summary that users see, and the rest states the model.
@@ -50,6 +51,10 @@ class Method:
     """Whether the method uses nothing but the array namespace of its input."""
     picture_tol: ClassVar[float] = 1e-3
     """The tolerance past which a picture no longer improves."""
+    working_set: ClassVar[int] = 140
+    """Peak bytes for each sample of a solve in float32, as benchmarks/working_set.py measures them, with a margin."""
+    surveyed_samples: ClassVar[int] = 0
+    """How many samples `resolve` should see, if its choices do not depend on the size of a tile."""
 
     tol: float | None = option(None, "Stop when the relative change and the residual are both below this.", gt=0, lt=1)
     max_iter: int = option(500, "Give up after this many iterations.", ge=1)
@@ -80,6 +85,11 @@ class Method:
     def parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in options_of(type(self))}
 
+    @property
+    def stacked_frames(self) -> int:
+        """How many frames the model takes as the channels of one scene."""
+        return 1
+
     def with_defaults(self, **values: Any) -> Self:
         """A copy that takes `values` for the options that are still None."""
         return replace(self, **{key: value for key, value in values.items() if getattr(self, key) is None})
@@ -93,6 +103,6 @@ class Method:
         """The method to run: a copy with every None option worked out from the data. `auto` returns its choice."""
         return self
 
+    @abstractmethod
     def iterate(self, problem: Problem) -> Iterator[Step]:
         """Yield iterates until the driver stops asking. A method with a fixed schedule ends by returning."""
-        raise NotImplementedError

@@ -1,7 +1,7 @@
 """Options of a method: declared once as dataclass fields, then checked, listed and documented from there."""
 
 import operator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from math import isfinite
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -78,7 +78,8 @@ def _in_words(kind: Any) -> str:
 def options_of(cls: type) -> dict[str, Option]:
     """A class's options, its own first. One that it only gives a new default keeps its help and bounds."""
     types = get_type_hints(cls)
-    declared = {f.name: f.metadata for base in reversed(cls.__mro__[:-1]) for f in fields(base) if "help" in f.metadata}
+    bases = filter(is_dataclass, reversed(cls.__mro__))
+    declared = {f.name: f.metadata for base in bases for f in fields(base) if "help" in f.metadata}
     depth = {name: n for n, base in enumerate(cls.__mro__) for name in vars(base).get("__annotations__", ())}
     return {
         f.name: Option(f.name, types[f.name], f.default, **declared[f.name])

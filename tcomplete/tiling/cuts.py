@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.tiling.overview import binned, clip_of
+from tcomplete.ops.clips import clip_of
+from tcomplete.tiling.overview import binned
 from tcomplete.tiling.source import Source
 from tcomplete.windows import whole
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.axes import CONVENTIONAL, inverse, permutation
-from tcomplete.ops.clips import as_clip, in_stacks, last
+from tcomplete.ops.clips import clip_of, from_clip, in_stacks, last
 from tcomplete.scale import Scale
 from tcomplete.tiling.grid import Grid, Place
 from tcomplete.tiling.source import Source
@@ -24,12 +23,6 @@ DEEP = 16
 
 RIM = 2
 """Two rows fix both the value and the slope of a smooth fill."""
-
-
-def clip_of(x: NDArray, axes: str) -> NDArray:
-    """(frames, rows, columns, channels)."""
-    order = permutation(axes, CONVENTIONAL)
-    return as_clip(x.transpose(order), "".join(axes[n] for n in order))
 
 
 def binned(clip: NDArray, unknown: NDArray, cells: Sequence[NDArray]) -> tuple[NDArray, NDArray]:
@@ -108,11 +101,10 @@ class Overview:
         return self._as_tile(clip, place)
 
     def _as_tile(self, clip: NDArray, place: Place) -> NDArray:
-        """The reverse of `clip_of`. A single frame stands for all."""
+        """A clip in the axes of a tile. A single frame stands for all."""
         axes, shape = self._source.axes, extent(self._grid.window(place))
-        order = permutation(axes, CONVENTIONAL)
         clip = np.broadcast_to(clip, (prod(shape) // clip[0].size, *clip.shape[1:]))
-        return clip.reshape([shape[n] for n in order]).transpose(inverse(order)).copy()
+        return from_clip(clip, shape, axes).copy()
 
     def _coarse(self, place: Place) -> _Coarse:
         run = self._run_of(place)

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.methods._blind import SURVEYED_SAMPLES, Blind
+from tcomplete.ops.clips import clip_of
 from tcomplete.ops.tables import is_table
 from tcomplete.scale import Scale
 from tcomplete.solver import RESTORE, Method, Observer, Progress, Solution
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 from tcomplete.tiling.cuts import scene_cuts
 from tcomplete.tiling.grid import Blender, Grid, Place
-from tcomplete.tiling.overview import Overview, clip_of
+from tcomplete.tiling.overview import Overview
 from tcomplete.tiling.part import Part, resolve_part, solve_part
 from tcomplete.tiling.pool import Pool, pool
 from tcomplete.tiling.resources import Resources
@@ -142,7 +142,7 @@ class Run:
             return on(self._part(self._survey.telling(1)[0]))
         method = on(self._strips(self._survey.telling(STRIPS), STRIPS))
         # A noise level does not, and a small tile is too little to measure it by.
-        if isinstance(method, Blind) and (tiles := SURVEYED_SAMPLES // prod(self._grid.largest)) > 1:
+        if (tiles := method.surveyed_samples // prod(self._grid.largest)) > 1:
             return on(self._strips(list(dict.fromkeys(self._survey.telling(tiles))), 1))
         return method
 
@@ -160,7 +160,7 @@ class Run:
 
     def _tasks(self, workers: Pool) -> Iterator[tuple[_Tile, Callable[[], Solution] | None]]:
         source, method = self._source, self.method
-        overview = Overview(source, self._grid, self._scale, self._survey.known, getattr(method, "dates", None) or 1)
+        overview = Overview(source, self._grid, self._scale, self._survey.known, method.stacked_frames)
         for place in self._active:
             window = self._grid.window(place)
             tile = _Tile(place, source.samples[window], source.wanted[window], None)

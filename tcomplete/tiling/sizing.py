@@ -19,26 +19,11 @@ WIDEST, NARROWEST, TIGHTEST = 512, 96, 32
 
 VIDEO_FRAMES, SERIES_FRAMES, FEWEST_FRAMES = 20, 96, 6
 
-WORKING_SETS = {
-    80: "cp-als falrtc fptc ghoi halrtc mftc silrtc stdc tcam-tt tnn tr-als tucker-als "
-    "cp median robust-groups rpca trpca-snn trpca-tnn trpca-truncated tucker",
-    200: "cp-bayes",
-    600: "biharmonic",
-}
-"""Peak bytes for each sample of a solve in float32, as benchmarks/working_set.py measures them, with a margin."""
-
-USUAL_WORKING_SET = 140
-"""That of the other methods, `auto` among them."""
-
 IN_TRANSIT = 8
 """Bytes for each sample of a tile that waits, beside the sample itself: its masks and its estimate."""
 
 IN_HAND = 16
 """The same for the tile that is being read or blended."""
-
-
-def working_set(method: str) -> int:
-    return next((size for size, names in WORKING_SETS.items() if method.lower() in names.split()), USUAL_WORKING_SET)
 
 
 @dataclass(frozen=True)
@@ -64,7 +49,7 @@ class Sizing:
         """Bytes for solving `lanes` tiles at once, with that many `waiting` in all."""
         source, wide = self.source, 1 + (self.method.with_accuracy(exact=False).precision == "float64")
         itemsize, waiting = source.samples.dtype.itemsize, 2 * lanes - 1 if waiting is None else waiting
-        solving = lanes * wide * working_set(self.method.name)
+        solving = lanes * wide * self.method.working_set
         each = solving + waiting * (itemsize + wide * IN_TRANSIT) + 2 * itemsize + IN_HAND
         edges = sum(
             prod(shape[:n]) * overlap(letter, shape[n]) * prod(source.shape[n + 1 :])

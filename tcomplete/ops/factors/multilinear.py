@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tcomplete.ops.modes import mode_product
 from tcomplete.ops.prox import eigh
-from tcomplete.ops.threads import parallel_map
+from tcomplete.ops.threads import entrywise, parallel_map
 
 Blocks = list[NDArray]
 Shape = tuple[int, ...]
@@ -72,6 +72,11 @@ class Eigenbasis:
         for n, rotation in enumerate(rotations, 1):
             x = mode_product(x, rotation, n)
         return x
+
+
+def energy(x: NDArray) -> float:
+    """‖x‖², summed in blocks so that single precision keeps its digits."""
+    return sum(entrywise(lambda part: float(np.square(part).sum()), x))
 
 
 def halves(shape: Shape) -> int:

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.axes import MAX_COLOURS
-from tcomplete.ops.factors.multilinear import Blocks, Shape, product
+from tcomplete.ops.factors.multilinear import Blocks, Shape, energy, product
 from tcomplete.ops.factors.singular import leading
 from tcomplete.ops.modes import mode_product, unfold
-from tcomplete.ops.threads import entrywise
 
 
 def feasible(shape: Shape, ranks: Shape) -> Shape:
@@ -83,11 +82,6 @@ def hosvd(x: NDArray, ranks: Shape | None = None, budget: float = 0.0, *, rough:
         if not ranks:  # what one mode leaves unspent goes to the next
             budget = min(budget, max(budget - before + energy(x), budget * (1 - 1 / (x.ndim - done))))
     return [*(factors[n] for n in range(x.ndim)), x[None]]
-
-
-def energy(x: NDArray) -> float:
-    """‖x‖², summed in blocks so that single precision keeps its digits."""
-    return sum(entrywise(lambda part: float(np.square(part).sum()), x))
 
 
 def hooi_sweep(x: NDArray, blocks: Blocks) -> Blocks:

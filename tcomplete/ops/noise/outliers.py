@@ -90,7 +90,7 @@ class Mixture:
     """
 
     def __init__(self, samples: NDArray, known: NDArray, share: float) -> None:
-        self.samples, self._known, self._share = samples, known, share
+        self._known = known
         low, self._span = samples.min(), float(np.ptp(samples)) or 1.0
         self._bins = np.rint((samples - low) * ((BINS - 1) / self._span)).astype(np.uint8)
         self._odds = np.full(BINS, share / (1 - share) / self._span, np.float32)
