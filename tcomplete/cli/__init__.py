@@ -3,7 +3,10 @@
 A subcommand imports the rest of the package inside its function, so that `--help` loads no numerical library.
 """
 
+import atexit
+import gc
 import logging
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -69,4 +72,9 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The file libraries log remarks that are no concern of the user. Their real faults arrive as errors.
     logging.getLogger().addHandler(logging.NullHandler())
+    # Solves hold BLAS to one thread, so it need not start more. Collecting garbage while the libraries load, and
+    # again as Python ends, would add a tenth to a short run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     sys.exit(invoke())

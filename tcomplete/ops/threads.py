@@ -13,8 +13,6 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
-import numpy as np
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
 from tcomplete.ops.backend import Array, on_host
@@ -50,18 +48,24 @@ def _in_passing_thread(function: Callable[[], R]) -> R:
         return passing.submit(function).result()
 
 
+@cache
+def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+
+    return ThreadpoolController()
+
+
 class _SingleBlas:
     """Holds BLAS to one thread from the first solve that enters until the last one leaves."""
 
     def __init__(self) -> None:
-        self._controller = ThreadpoolController()
         self._lock = threading.Lock()
         self._users = 0
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limits = _in_passing_thread(lambda: self._controller.limit(limits=1, user_api="blas"))
+                self._limits = _in_passing_thread(lambda: _controller().limit(limits=1, user_api="blas"))
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -93,6 +97,15 @@ def map_on(device_of: Array, function: Callable[[T], R], items: Iterable[T]) -> 
     return parallel_map(function, items) if on_host(device_of) else list(map(function, items))
 
 
+def in_shares(work: Callable[[slice], R], lines: int, width: int = 1) -> list[R]:
+    """`work` on each block of an array of `lines` lines of `width` samples. Each thread takes a run of blocks."""
+    step = max(BLOCK // width, 1)
+    blocks = [slice(start, min(start + step, lines)) for start in range(0, lines, step)]
+    threads = min(workers(), len(blocks) // 2 or 1)
+    shares = [blocks[len(blocks) * n // threads : len(blocks) * (n + 1) // threads] for n in range(threads)]
+    return [result for share in parallel_map(lambda share: list(map(work, share)), shares) for result in share]
+
+
 def entrywise(update: Callable[..., R], *arrays: Array) -> list[R]:
     """Run `update`, which works entry by entry and in place, on matching blocks of equally shaped arrays.
 
@@ -101,9 +114,4 @@ def entrywise(update: Callable[..., R], *arrays: Array) -> list[R]:
     if not on_host(arrays[0]) or (size := arrays[0].size) <= BLOCK:
         return [update(*arrays)]
     flat = [a.reshape(-1) for a in arrays]
-
-    def run(starts: np.ndarray) -> list[R]:
-        return [update(*(a[start : start + BLOCK] for a in flat)) for start in starts]
-
-    shares = np.array_split(np.arange(0, size, BLOCK), workers())
-    return [result for share in parallel_map(run, shares) for result in share]
+    return in_shares(lambda block: update(*(a[block] for a in flat)), size)
