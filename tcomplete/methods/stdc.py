@@ -12,6 +12,7 @@ from tcomplete.ops.backend import norm
 from tcomplete.ops.factors.multilinear import product
 from tcomplete.ops.factors.singular import spectral_norm
 from tcomplete.ops.factors.tucker import multiply
+from tcomplete.ops.gaps import grain
 from tcomplete.ops.modes import unfold
 from tcomplete.ops.prox import eigh, svt
 from tcomplete.ops.threads import parallel_map
@@ -22,6 +23,8 @@ KAPPA = 10**0.2
 LAPLACIAN_NORM = 3.4413
 """‖L‖ of a long chain: the peak over θ of Σ 2·weight·(1 − cos(distance·θ))."""
 
+THIN = 4
+"""A gap up to this many pixels across is bridged by smoothness, with little help from the core's norm."""
 LEAK = 0.15
 """For exact data, this share of each factor step escapes the threshold: a direction at zero could never come back."""
 
@@ -32,8 +35,8 @@ class STDC(Validated, name="stdc", task=RESTORE):
     Minimise Σₙ ‖Uₙ‖* + Σₙ βₙ tr(UₙᵀLₙUₙ) + γ‖Z‖² with X = Z ×₁ U₁ … ×_N U_N and X = T on the known samples. The factors
     are square, and Lₙ is the Laplacian of a chain that joins neighbouring indices. An augmented Lagrangian method
     takes one proximal gradient step on each factor, and then solves for the core. An axis of at most 4 entries has
-    no factor. The authors' script for photos is `omega=0.1`, `growth=1.1`, `length=50`. The model is biased by
-    design: its fixed schedule leaves exactly low-rank data with a relative error of up to about 1e-2.
+    no factor. The authors' script for photos is `tau=0.1`, `omega=0.1`, `growth=1.1`, `length=50`. The model is
+    biased by design: its fixed schedule leaves exactly low-rank data with a relative error of up to about 1e-2.
     """
 
     citation = "Chen, Hsu and Liao, 2014"
@@ -44,8 +47,12 @@ class STDC(Validated, name="stdc", task=RESTORE):
     trial_iter = 40
 
     kappa: float | None = option(None, "κ, the smoothness of the factors: 10^0.2, or 0 if exact data prefers it.", ge=0)
-    tau: float = option(0.1, "τ, which sets the first penalty; a larger one favours lower ranks.", gt=0)
-    omega: float = option(2.0, "ω, the weight of the core's norm.", gt=0)
+    tau: float | None = option(
+        None, "τ, which sets the first penalty; a larger one favours lower ranks: 0.005, or 0.1 for exact data.", gt=0
+    )
+    omega: float | None = option(
+        None, "ω, the weight of the core's norm: 0.1 for light, scattered loss, and 2 from 80% or for holes.", gt=0
+    )
     growth: float | None = option(None, "The penalty's growth in each iteration: 1.15, or 1.07 for exact data.", gt=1)
     length: int | None = option(
         None, "Iterations; by default until the penalty has grown 50-fold, or further if exact data gains.", ge=1
@@ -55,16 +62,15 @@ class STDC(Validated, name="stdc", task=RESTORE):
         assert self.tol is not None
         # The priors fade as the penalty grows. A picture is best well before they are gone, and exact data only after.
         slow, fast = self.growth or 1.07, self.growth or 1.15
-        plans = [(0.0, slow, 1 / self.tol)] * self.exact + [(KAPPA, fast, 50)]
-        return list(
-            dict.fromkeys(
-                self.with_defaults(kappa=kappa, growth=growth, length=ceil(log(rise, growth)))
-                for kappa, growth, rise in plans
-            )
-        )
+        missing = problem.missing
+        has_holes = min(grain(missing, missing.ndim - n) for n in (1, 2)) > THIN
+        omega = 2.0 if has_holes else round(float(np.clip(2 * (missing.mean() / 0.8) ** 12, 0.1, 2)), 2)
+        exact = self.with_defaults(kappa=0.0, tau=0.1, omega=2.0, growth=slow, length=ceil(log(1 / self.tol, slow)))
+        picture = self.with_defaults(kappa=KAPPA, tau=0.005, omega=omega, growth=fast, length=ceil(log(50, fast)))
+        return list(dict.fromkeys([exact, picture])) if self.exact else [picture]
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
-        assert self.kappa is not None and self.growth is not None and self.length is not None
+        assert self.kappa is not None and self.tau and self.omega and self.growth and self.length
         x = core = problem.data
         if not x.any():
             yield Step(x)
