@@ -19,6 +19,8 @@ OVERSAMPLING = 2
 RESTARTED_SAMPLES, MOST_RESTARTS = 1 << 17, 5
 """A small ring often ends in a poor local minimum, so it gets random restarts worth this many samples in all."""
 
+AGREEING = 1.1
+"""They stop when two starts end within this factor in squared error."""
 HIGHEST_CP_RANK = 1024
 HIGHEST_RING_RANK = 16
 """A search for the rank that meets an error stops at these."""
@@ -115,10 +117,14 @@ def tr_als(x: NDArray, goal: Goal) -> Blocks:
 
     if goal.rank is not None:
         best, shapes = fit(goal.rank, None), ring.shapes(x.shape, ranks.ring_ranks(x.shape, goal.rank))
-        for _ in range(min(RESTARTED_SAMPLES // x.size, MOST_RESTARTS)):
-            if best[1] > np.finfo(x.dtype).eps * energy(x):
-                other = fit(goal.rank, [goal.rng.standard_normal(shape).astype(x.dtype) for shape in shapes])
-                best = min(best, other, key=lambda found: found[1])
+        compresses = 2 * sum(map(prod, shapes)) < x.size  # with more unknowns, every start fits well
+        for _ in range(min(RESTARTED_SAMPLES // x.size, MOST_RESTARTS) if compresses else 0):
+            if best[1] <= np.finfo(x.dtype).eps * energy(x):
+                break
+            other = fit(goal.rank, [goal.rng.standard_normal(shape).astype(x.dtype) for shape in shapes])
+            best, worse = sorted((best, other), key=lambda found: found[1])
+            if worse[1] <= AGREEING * best[1]:
+                break
         return best[0]
     direct = tr_svd(x, goal)  # always meets the budget, but often with more numbers
     highest = int((sum(core.size for core in direct) / sum(x.shape)) ** 0.5)

@@ -32,20 +32,20 @@ def multiply(x: NDArray, matrices: Sequence[NDArray | None]) -> NDArray:
             x = product(matrix, x.reshape(len(x), -1))
         elif after == 1:
             x = product(x.reshape(-1, x.shape[n]), matrix.T)
-        elif after <= MAX_COLOURS < x.size // matrix.size:  # one wasteful product beats a stack of very narrow ones
-            x = product(x.reshape(-1, x.shape[n] * after), _interleaved(matrix.T, after))
+        elif after <= MAX_COLOURS:  # two transpositions beat a stack of very narrow products
+            lines = _swapped(x.reshape(-1, x.shape[n], after)).reshape(-1, x.shape[n])
+            x = _swapped(product(lines, matrix.T).reshape(-1, after, len(matrix)))
         else:
             x = mode_product(x, matrix, n)
         x = x.reshape(shape)
     return x
 
 
-def _interleaved(matrix: NDArray, copies: int) -> NDArray:
-    """matrix ⊗ I."""
-    out = np.zeros((len(matrix) * copies, matrix.shape[1] * copies), matrix.dtype)
-    for n in range(copies):
-        out[n::copies, n::copies] = matrix
-    return out
+def _swapped(stack: NDArray) -> NDArray:
+    """A contiguous copy with each matrix transposed. NumPy's own is slow if the rows come out short."""
+    if stack.shape[1] > MAX_COLOURS:
+        return np.ascontiguousarray(stack.mT)
+    return np.stack(np.unstack(stack, axis=1), axis=-1)
 
 
 def project(x: NDArray, factors: Sequence[NDArray], skip: int | None = None) -> NDArray:
@@ -58,9 +58,13 @@ def full(blocks: Blocks) -> NDArray:
 
 
 def contractions(x: NDArray, blocks: Blocks, which: Iterable[int]) -> Iterator[NDArray]:
+    # A mode that is done stays projected, so all blocks together take two passes over x.
+    done: list[int] = []
     for n in which:
-        projected = project(x, blocks[:-1], skip=n)
+        x = multiply(x, [blocks[m].T if [m] == done[-1:] else None for m in range(x.ndim)])
+        projected = multiply(x, [None if m == n or m in done else blocks[m].T for m in range(x.ndim)])
         yield projected[None] if n == x.ndim else unfold(projected, n) @ unfold(blocks[-1][0], n).T
+        done.append(n)
 
 
 def grams(blocks: Blocks, n: int) -> list[NDArray]:
