@@ -49,10 +49,7 @@ def main():
         for name in catalogue(task):
             if name in (args.only or [name]):
                 figures = []
-                for case, clean in cases.items():
-                    if (name, case) == ("robust-groups", "cube"):  # not meant for cubes, and takes many minutes
-                        figures.append("-")
-                        continue
+                for clean in cases.values():
                     with ProcessPoolExecutor(1, get_context("fork")) as fresh:
                         figures.append(round(fresh.submit(bytes_per_sample, task, name, clean).result()))
                 print(task, name, *figures, sep="\t", flush=True)

@@ -7,12 +7,14 @@ from scipy.ndimage import gaussian_filter
 from scipy.ndimage import shift as shifted
 from scipy.sparse.linalg import spsolve
 
+from tcomplete.ops.bending import Bending, laplacian
 from tcomplete.ops.clips import in_stacks, last
 from tcomplete.ops.field import smooth_fill, smooth_fills
 from tcomplete.ops.fill.holdout import like_damage, window
 from tcomplete.ops.fill.motion import Motion
 from tcomplete.ops.fill.subsystems import solve_subsystems, sparse_product
-from tcomplete.ops.patches import Canvas, gather, match, references
+from tcomplete.ops.gradients import conjugate_gradients
+from tcomplete.ops.patches import Canvas, busy, gather, match, references
 
 
 @pytest.mark.parametrize(("n", "share"), [(1, 0.5), (2, 1.0), (17, 0.4), (60, 0.1), (60, 0.9)])
@@ -108,3 +110,29 @@ def test_the_window_finds_one_small_hole():
     where = window(data, missing, 0, 10_000, rng)
     assert missing[where].sum() == 25
     assert data[where].size <= 10_000
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1, 2), (1, 7, 1, 3), (4, 1, 6, 1), (3, 5, 6, 3), (2, 150, 170, 5)])
+def test_the_stencil_is_the_sparse_operator(shape):
+    x = np.random.default_rng(0).standard_normal((np.prod(shape[:3]), shape[3]), np.float32)
+    matrix = laplacian(shape[:3], np.arange(len(x)), (0.7, 1, 1))
+    np.testing.assert_allclose(Bending(shape[:3], 2.5, 0.7).of_all(x), matrix @ (matrix @ x + 2.5 * x), atol=1e-3)
+
+
+@pytest.mark.parametrize("precondition", [None, lambda r: r / np.arange(1, 21)])
+def test_conjugate_gradients_match_a_direct_solve(precondition):
+    rng = np.random.default_rng(0)
+    root, side = rng.normal(size=(20, 20)), rng.normal(size=20)
+    matrix = root @ root.T + np.diag(np.arange(1.0, 21))
+    found = conjugate_gradients(lambda x: matrix @ x, side.copy(), 100, 1e-10, precondition=precondition)
+    np.testing.assert_allclose(found, np.linalg.solve(matrix, side), atol=1e-8)
+
+
+def test_only_quiet_patches_are_spared_and_never_most_of_the_rest():
+    size, stake = (1, 4, 4), np.full((1, 40, 40), 0.01, np.float32)
+    corners = references(np.ones(stake.shape, bool), size, size)
+    assert len(busy(corners, size, 0 * stake, 0.1)) == 100
+    stake[:, :, :20] = 1
+    assert np.array_equal(busy(corners, size, stake, 0.02), corners[corners[:, 2] < 20])
+    stake[0, 1, 1] = 1e9
+    assert len(busy(corners, size, stake, 0.1)) == 25

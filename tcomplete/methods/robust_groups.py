@@ -66,7 +66,7 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
     def despiked(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
         from tcomplete.ops.noise.grouping import Grouping
         from tcomplete.ops.noise.outliers import DENSE, Mixture, first_guess, local_variance
-        from tcomplete.ops.noise.predictors import group_residual, window_residual
+        from tcomplete.ops.noise.predictors import group_residual, patch_channels, window_residual
 
         assert self.outliers
         mixture = Mixture(clip, known, self.outliers)
@@ -74,18 +74,22 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
         dense = self.outliers > DENSE
         for _ in range(WINDOW_ROUNDS * (2 if dense else 1)):
             residual = clip - x + window_residual(x)
-            trust = mixture.trust(residual, (0.7 if dense else 1) * local_variance(residual, trust, 5), freedom=4)
+            variance = local_variance(residual, trust, 5)
+            trust = mixture.trust(residual, (0.7 if dense else 1) * variance, freedom=4)
             x = x + 0.7 * (clip - (1 - trust) * residual - x)
             yield x
 
         side = 5 if clip.shape[-1] == 1 else 4
         size = (3, side - 1, side - 1) if len(clip) > 4 else (1, side, side)
-        members = min(256, 8 * prod(size) * clip.shape[-1] // 3)
+        members = min(256, 8 * prod(size) * patch_channels(clip) // 3)
         moving = Grouping(size, (2, 10, 10), (1, 6, 6), members)
         grouping = moving if size[0] > 1 else Grouping(size, (1, 6, 6), (0, 10, 10), members)
         for number, strictness in enumerate(STRICTNESS[self.thorough]):
-            residual = clip - x + group_residual(x, grouping, 2 * number + number // 3)
-            trust = mixture.trust(residual, strictness * local_variance(residual, trust, 7), freedom=6)
+            stake = np.einsum("...c,...c->...", 1 - trust, variance)  # the error to expect in what is replaced
+            moved = clip - x
+            residual = moved + group_residual(x, grouping, 2 * number + number // 3, stake, residual - moved)
+            variance = local_variance(residual, trust, 7)
+            trust = mixture.trust(residual, strictness * variance, freedom=6)
             x = clip - (1 - trust) * residual
             yield x
 

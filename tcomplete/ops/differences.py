@@ -1,10 +1,11 @@
 """Periodic forward differences, and the least-squares problems that they make."""
 
-from functools import partial
 from math import pi
+from operator import imul
 
 from tcomplete.ops import fourier
-from tcomplete.ops.backend import Array, inner, namespace, norm
+from tcomplete.ops.backend import Array, namespace, norm
+from tcomplete.ops.gradients import conjugate_gradients
 from tcomplete.ops.threads import entrywise
 
 
@@ -55,32 +56,16 @@ def match_differences(x: Array, free: Array, targets: Array, axes: tuple[int, ..
 
     Conjugate gradients from `x`. A gap n samples wide takes about n steps.
     """
-    residual = free * differences_adjoint(targets - differences(x, axes), axes)
-    x, direction, image = x * 1, residual * 1, residual * 1
-    size = norm(residual) ** 2
-    enough = max(size * reduction**2, (float(namespace(x).finfo(x.dtype).eps) * norm(x)) ** 2)
+    image = namespace(x).empty_like(x)
 
-    def advance(length: float, x: Array, residual: Array, direction: Array, image: Array, free: Array) -> float:
-        x += length * direction
-        image *= free
-        image *= length
-        residual -= image
-        return norm(residual) ** 2
-
-    def turn(memory: float, direction: Array, residual: Array) -> None:
-        direction *= memory
-        direction += residual
-
-    for _ in range(sum(x.shape)):
-        if size <= enough:
-            break
+    def apply(direction: Array) -> Array:
         _laplacian(direction, axes, out=image)
-        curvature = inner(direction, image)
-        if curvature <= 0:
-            break
-        previous, size = size, sum(entrywise(partial(advance, size / curvature), x, residual, direction, image, free))
-        entrywise(partial(turn, size / previous), direction, residual)
-    return x
+        entrywise(imul, image, free)
+        return image
+
+    side = free * differences_adjoint(targets - differences(x, axes), axes)
+    rounding = float(namespace(x).finfo(x.dtype).eps) * norm(x)
+    return x + conjugate_gradients(apply, side, sum(x.shape), reduction, rounding)
 
 
 def _laplacian(x: Array, axes: tuple[int, ...], out: Array) -> None:

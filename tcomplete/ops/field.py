@@ -4,15 +4,16 @@ A clip is (frames, rows, columns, channels). With L the Laplacian of its grid an
 channels, the fill minimises tr(Xᵀ (L² + tension·L) X P). The work is done on the damaged pixels alone.
 """
 
-from collections.abc import Callable, Iterator
-from math import prod
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from tcomplete.ops.bending import Bending, bending_at, laplacian
 from tcomplete.ops.clips import channels_differ, last
+from tcomplete.ops.gradients import conjugate_gradients
+from tcomplete.ops.threads import in_shares
 
 SURVEYED_PIXELS = 1 << 16
 """The covariance of the channels is estimated from about this many pixels at most."""
@@ -20,111 +21,14 @@ SURVEYED_PIXELS = 1 << 16
 FEW_PIXELS = 500
 """A correlation that is measured on this many pixels is trusted by half."""
 
-MOSTLY = 0.35
-"""With this share of the pixels damaged, it is quicker to work on all of them."""
-
 WIDE = 16
 """A hole that holds a square of this side is also solved on coarser grids."""
 
 STEPS = 40
 """Steps of conjugate gradients in a round, at most."""
 
-REDUCTION = 1e-4
-"""Conjugate gradients stop when the squared residual has fallen to this share."""
-
-
-def laplacian(shape: tuple[int, ...], pixels: NDArray, weights: tuple[float, ...]) -> sparse.csr_array:
-    """The rows for `pixels` of the Laplacian of a grid with free edges, with a weight for each axis."""
-    columns, values = [pixels], [0.0]
-    for axis, weight in enumerate(weights):
-        if weight and shape[axis] > 1:
-            stride = prod(shape[axis + 1 :])
-            at = pixels // stride % shape[axis]
-            columns += [pixels - stride * (at > 0), pixels + stride * (at < shape[axis] - 1)]
-            values += [-weight, -weight]
-    values[0] = -sum(values)
-    entries = np.tile(np.array(values, np.float32), len(pixels)), np.stack(columns, axis=1).ravel()
-    return sparse.csr_array((*entries, np.arange(len(pixels) + 1) * len(values)), (len(pixels), prod(shape)))
-
-
-class Bending:
-    """L² + tension·L on a whole grid of frames, rows and columns. Arrays are (pixels, channels)."""
-
-    pixels: NDArray | slice = slice(None)
-    """The pixels whose rows it has."""
-
-    def __init__(self, shape: tuple[int, ...], tension: float, time: float) -> None:
-        self._shape, self._tension, self._weights = shape, tension, (time, 1.0, 1.0)
-
-    def _add_laplacian(self, x: NDArray, to: NDArray) -> NDArray:
-        for axis, weight in enumerate(self._weights):
-            if weight and self._shape[axis] > 1:
-                lines, sums = (a.reshape(prod(self._shape[:axis]), self._shape[axis], -1) for a in (x, to))
-                steps = lines[:, 1:] - lines[:, :-1]
-                if weight != 1:
-                    steps *= weight
-                sums[:, 1:] += steps
-                sums[:, :-1] -= steps
-        return to
-
-    def of_all(self, x: NDArray) -> NDArray:
-        """Its rows times `x`, which holds every pixel."""
-        x = np.ascontiguousarray(x)
-        return self._add_laplacian(self._add_laplacian(x, self._tension * x), np.zeros_like(x))
-
-    def of_own(self, x: NDArray) -> NDArray:
-        """The same for an `x` that holds only `pixels`, and is zero elsewhere."""
-        return self.of_all(x)
-
-
-class _LocalBending(Bending):
-    """The rows of a few pixels, as sparse matrices."""
-
-    def __init__(self, shape: tuple[int, ...], tension: float, time: float, pixels: NDArray) -> None:
-        super().__init__(shape, tension, time)
-        outer = laplacian(shape, pixels, self._weights)
-        touched = np.zeros(outer.shape[1], bool)
-        touched[outer.indices] = True
-        near = np.flatnonzero(touched)
-        self.pixels, self._whole = pixels, laplacian(shape, near, self._weights)
-        outer.data[:: len(outer.data) // len(pixels)] += tension
-        self._outer, self._inner = outer[:, near], self._whole[:, pixels]
-
-    def of_all(self, x: NDArray) -> NDArray:
-        return self._outer @ (self._whole @ x)
-
-    def of_own(self, x: NDArray) -> NDArray:
-        return self._outer @ (self._inner @ x)
-
-
-def _bending(shape: tuple[int, ...], pixels: NDArray, tension: float, time: float) -> Bending:
-    """Whichever form is quicker for these damaged pixels."""
-    if len(pixels) > MOSTLY * prod(shape[:3]):
-        return Bending(shape[:3], tension, time)
-    return _LocalBending(shape[:3], tension, time, pixels)
-
-
-def conjugate_gradients(
-    apply: Callable[[NDArray], NDArray], precondition: Callable[[NDArray], NDArray], side: NDArray, steps: int
-) -> NDArray:
-    """An approximate solution of apply(x) = side, from zero. `side` is used up."""
-    x, direction, before, first = np.zeros_like(side), np.zeros_like(side), 1.0, 0.0
-    for _ in range(steps):
-        guess = precondition(side)
-        size = float(np.vdot(side, guess))
-        first = first or size
-        if size <= max(REDUCTION * first, 1e-24):
-            break
-        direction *= size / before
-        direction += guess
-        image = apply(direction)
-        curvature = float(np.vdot(direction, image))
-        if curvature <= 0:
-            break
-        x += size / curvature * direction
-        side -= size / curvature * image
-        before = size
-    return x
+REDUCTION = 0.01
+"""Conjugate gradients stop when the residual has fallen to this share."""
 
 
 def _detail(clip: NDArray) -> tuple[NDArray, NDArray]:
@@ -171,15 +75,21 @@ def relaxed(clip: NDArray, missing: NDArray, bending: Bending, precision: NDArra
     flat = clip.reshape(-1, clip.shape[-1]).copy()
     free = missing.reshape(flat.shape)[bending.pixels].astype(np.float32)
 
-    def coupled(x: NDArray) -> NDArray:
-        x = x if precision is None else x @ precision
-        x *= free
+    # In units that give the precision a diagonal of 1, which is all the preconditioning that pays.
+    units = np.ones(1, np.float32) if precision is None else np.diag(precision) ** -0.5
+    to_units = None if precision is None else precision * units
+    in_units = None if to_units is None else units[:, None] * to_units
+
+    def coupled(x: NDArray, coupling: NDArray | None) -> NDArray:
+        def couple(part: slice) -> None:
+            np.multiply(x[part] if coupling is None else x[part] @ coupling, free[part], out=x[part])
+
+        in_shares(couple, *x.shape)
         return x
 
-    scale = 1 if precision is None else free / np.diag(precision)
-    flat[bending.pixels] -= conjugate_gradients(
-        lambda x: coupled(bending.of_own(x)), lambda r: r * scale, coupled(bending.of_all(flat)), steps
-    )
+    side = coupled(bending.of_all(flat), to_units)
+    change = conjugate_gradients(lambda x: coupled(bending.of_own(x), in_units), side, steps, REDUCTION)
+    flat[bending.pixels] -= units * change
     return flat.reshape(clip.shape)
 
 
@@ -219,7 +129,7 @@ def rough_fill(data: NDArray, counts: NDArray, tension: float, time: float) -> N
     weights = _halved(counts, axes)
     coarse = rough_fill(_halved(data * counts, axes) / np.maximum(weights, 1), weights, 4 * tension, time)
     flat[pixels] = np.where(gaps[pixels], _enlarged(coarse, clip.shape, pixels), flat[pixels])
-    return relaxed(clip, missing, _bending(clip.shape, pixels, tension, time), None, 10)
+    return relaxed(clip, missing, bending_at(clip.shape, pixels, tension, time), None, 10)
 
 
 def _corrected(clip: NDArray, missing: NDArray, precision: NDArray, tension: float) -> NDArray:
@@ -233,7 +143,7 @@ def _corrected(clip: NDArray, missing: NDArray, precision: NDArray, tension: flo
         return clip
     coarse = _halved(clip, [1, 2]) / _halved(np.ones_like(clip[..., :1]), [1, 2])
     better = _corrected(coarse, holes, precision, 4 * tension)
-    better = relaxed(better, holes, _bending(coarse.shape, cells, 4 * tension, 0), precision, STEPS)
+    better = relaxed(better, holes, bending_at(coarse.shape, cells, 4 * tension, 0), precision, STEPS)
     flat, pixels = clip.reshape(-1, clip.shape[-1]).copy(), np.flatnonzero(missing.any(axis=-1))
     flat[pixels] += _enlarged(better - coarse, clip.shape, pixels) * missing.reshape(flat.shape)[pixels]
     return flat.reshape(clip.shape)
@@ -247,7 +157,7 @@ def _settled(clip: NDArray, missing: NDArray, tension: float, time: float) -> ND
     lost = np.all(missing, axis=-1)[..., None]
     if clip.shape[-1] <= 4 or not lost.any():
         return clip
-    bending = _bending(clip.shape, np.flatnonzero(lost), tension, time)
+    bending = bending_at(clip.shape, np.flatnonzero(lost), tension, time)
     return relaxed(clip, np.broadcast_to(lost, clip.shape), bending, None, STEPS)
 
 
@@ -267,7 +177,7 @@ def smooth_fills(
     pixels = np.flatnonzero(missing.any(axis=-1))
     if not pixels.size:
         return
-    bending = _bending(clip.shape, pixels, tension, time)
+    bending = bending_at(clip.shape, pixels, tension, time)
     if not channels_differ(missing):  # then the covariance cancels out
         yield relaxed(clip, missing, bending, None, STEPS)
         return

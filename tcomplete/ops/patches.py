@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter
 
 from tcomplete.ops.jit import kernel
 from tcomplete.ops.lanes import LANES, load, spread, store
@@ -18,6 +19,8 @@ from tcomplete.ops.lanes import LANES, load, spread, store
 Triple = tuple[int, int, int]
 """Frames, rows and columns."""
 
+MOST_SPARED = 0.75
+"""Of the references. A few bright edges must not leave all other detail unattended."""
 _FIXED_POINT = 2.0**40
 
 
@@ -41,6 +44,18 @@ def references(wanted: NDArray[np.bool_], size: Triple, stride: Triple, phase: T
         wanted = np.logical_or.reduce([wanted.take(line + k, axis) for k in range(width)])
         lines.append(line)
     return np.stack([line[at] for line, at in zip(lines, np.nonzero(wanted), strict=True)], axis=1)
+
+
+def busy(corners: NDArray[np.int64], size: Triple, stake: NDArray, spared: float) -> NDArray[np.int64]:
+    """The references without the quietest, whose patches together hold a share `spared` of what is at `stake`.
+
+    `stake` is a squared error for each pixel. Most of it lies at edges and in texture, so the quiet patches are many.
+    """
+    held = uniform_filter(stake, size)[tuple((corners + np.array(size) // 2).T)].clip(0)
+    rising = np.argsort(held, kind="stable")
+    totals = np.cumsum(held[rising], dtype=np.float64)
+    quiet = min(int(np.searchsorted(totals, spared * totals[-1])), int(MOST_SPARED * len(corners)))
+    return corners[np.sort(rising[quiet:])]
 
 
 def batches(corners: NDArray, size: int) -> list[NDArray]:

@@ -40,6 +40,8 @@ class Plan:
     momentum: float = 0.9
     """A group has learned from its own patches, so a pass moves them too little; the next starts further on.
     Above 1 this diverges at the rim of a hole."""
+    spared: float = 0.1
+    """A pass leaves out the quietest patches, which had this share of the squared changes before it."""
     averaged: int = 1
     """The result is the mean of this many last passes, whose grids differ."""
 
@@ -93,11 +95,11 @@ def plan(missing: NDArray, side: int, passes: int, loss: float) -> Plan:
     if frames == 1:
         still = Plan(size, stride, (0, 23, 23), passes)
         if loss < LIGHT:
-            return replace(still, members=64, falloff=1.0, ridge=(0.22, 0.06))
+            return replace(still, members=64, falloff=1.0, ridge=(0.22, 0.06), spared=0.04)
         heavy = replace(still, averaged=max(passes // 3, 1))
         return heavy if channels_differ(missing) else replace(heavy, ridge=(0.4, 0.09))
     moving = Plan(size, stride, (9, 3, 4), passes, members=32)
     if loss < LIGHT:
         steady = replace(moving, ridge=(0.1, 0.05), persistence=30, taper=0.01, momentum=0.7)
-        return replace(steady, reach=(9, 4, 5), members=128, falloff=2.0)
+        return replace(steady, reach=(9, 4, 5), members=128, falloff=2.0, spared=0.04)
     return moving

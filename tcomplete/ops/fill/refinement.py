@@ -14,13 +14,15 @@ from tcomplete.ops.field import detail_covariance, smooth_fill
 from tcomplete.ops.fill.motion import Motion
 from tcomplete.ops.fill.patch_plan import GUIDES, Plan, filled_members
 from tcomplete.ops.fill.subsystems import solve_subsystems, sparse_product
-from tcomplete.ops.patches import Canvas, Groups, batches, gather, match, references
+from tcomplete.ops.patches import Canvas, Groups, batches, busy, gather, match, references
 from tcomplete.ops.threads import parallel_map
 
 FEWEST_CANDIDATES = 64
 BATCH_SAMPLES = 1 << 19
 """A batch of groups has about this many entries in its covariances."""
 
+RECALL = 0.6
+"""How much a pass's changes still count after the next."""
 COLOURED = 0.8
 """The share of what a group does not explain that has the covariance of the clip's channels."""
 
@@ -41,9 +43,12 @@ def refinements(start: NDArray, missing: NDArray, planner: Planner) -> Iterator[
     if not wanted.any():
         return
     known, x, result = (~missing).astype(np.float32), start, start
+    stake = np.zeros(wanted.shape, np.float32)
     for done, ridge in enumerate(np.geomspace(*plan.ridge, plan.passes)):
         corners = references(wanted, plan.size, plan.stride, (done, done * 5 // 2, done * 7 // 4))
-        filled = _Pass(x, known, plan, scale, ridge).run(corners)
+        filled = _Pass(x, known, plan, scale, ridge).run(busy(corners, plan.size, stake, plan.spared))
+        # Where passes have changed little, the next would too.
+        stake = RECALL * stake + np.einsum("...c,...c->...", filled - x, filled - x)
         x = filled + plan.momentum * (filled - x)
         count = done + 1 + plan.averaged - plan.passes
         result = filled if count <= 1 else result + (filled - result) / count

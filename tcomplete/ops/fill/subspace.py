@@ -5,11 +5,14 @@ prior. The uncertainty of each pixel's coefficients enters the fit of the spectr
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.ops.field import Bending, conjugate_gradients, laplacian, rough_fill
+from tcomplete.ops.bending import Bending, laplacian
+from tcomplete.ops.field import REDUCTION, rough_fill
+from tcomplete.ops.gradients import conjugate_gradients
 from tcomplete.ops.threads import parallel_map
 
 GROWTH = 3
@@ -111,7 +114,7 @@ class _Subspace:
         parallel_map(weigh, self.chunks)
         side = self.residual() @ (self.spectra / self.noise[:, None]) - self.bend(self.z)
         self.z += conjugate_gradients(
-            lambda z: self.bend(z) + times(evidence, z), lambda z: times(self.doubt, z), side, STEPS
+            lambda z: self.bend(z) + times(evidence, z), side, STEPS, REDUCTION, precondition=partial(times, self.doubt)
         )
 
     def fit_spectra(self) -> None:

@@ -50,8 +50,19 @@ def band_residual(clip: NDArray) -> NDArray:
     return np.vstack(parallel_map(lambda part: part @ coefficients, np.array_split(spectra, 4))).reshape(clip.shape)
 
 
-def group_residual(clip: NDArray, grouping: Grouping, phase: int) -> NDArray:
-    """A predictor for each group of similar patches, fitted without the patch that it is applied to."""
+def patch_channels(clip: NDArray) -> int:
+    """How many channels a patch holds. It costs the cube of its samples, so a cube's bands go three at a time."""
+    return clip.shape[-1] if clip.shape[-1] < 8 else 3
+
+
+def group_residual(clip: NDArray, grouping: Grouping, phase: int, stake: NDArray, before: NDArray) -> NDArray:
+    """A predictor for each group of similar patches, fitted without the patch that it is applied to.
+
+    Where little is at `stake`, the residual stays as it was `before`.
+    """
+    if (count := -(-clip.shape[-1] // patch_channels(clip))) > 1:
+        parts = zip(*(np.array_split(x, count, axis=-1) for x in (clip, before)), strict=True)
+        return np.concatenate([group_residual(x.copy(), grouping, phase, stake, old) for x, old in parts], axis=-1)
     canvas = Canvas(clip.shape)
 
     def predict(groups: Groups) -> None:
@@ -68,5 +79,5 @@ def group_residual(clip: NDArray, grouping: Grouping, phase: int) -> NDArray:
         by_patch /= by_patch.mean(axis=1, keepdims=True) + 1e-12
         canvas.add(groups, z, 1e-5 / (by_sample * by_patch + 1e-6))
 
-    grouping.visit(clip, phase, predict)
-    return canvas.mean(np.zeros_like(clip))
+    grouping.visit(clip, phase, predict, stake)
+    return canvas.mean(before)
