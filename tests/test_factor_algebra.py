@@ -134,16 +134,6 @@ def test_ket_augmentation_takes_any_size_with_little_padding(shape, at, side):
     assert np.array_equal(ket.unfold(folded), x)
 
 
-def test_held_out_samples_take_the_shape_of_the_gaps():
-    rng = np.random.default_rng(0)
-    pixels = np.repeat(rng.random((60, 70, 1)) < 0.8, 3, axis=2)
-    for missing in (pixels, np.zeros_like(pixels)):
-        hidden = ranks.held_out(missing, rng)
-        assert not (hidden & missing).any() and 0.06 < hidden.sum() / (~missing).sum() < 0.14
-    hidden = ranks.held_out(pixels, rng)
-    assert np.array_equal(hidden.any(2), hidden.all(2))
-
-
 def test_ranks_are_read_in_every_usual_spelling():
     shape = (4, 9, 3)
     assert {ranks.train_ranks(shape, rank) for rank in (7, (4, 3), (1, 4, 3), (1, 4, 3, 1))} == {(1, 4, 3)}

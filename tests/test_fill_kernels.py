@@ -10,9 +10,9 @@ from scipy.sparse.linalg import spsolve
 from tcomplete.ops.bending import Bending, laplacian
 from tcomplete.ops.clips import in_stacks, last
 from tcomplete.ops.field import smooth_fill, smooth_fills
-from tcomplete.ops.fill.holdout import like_damage, window
 from tcomplete.ops.fill.motion import Motion
 from tcomplete.ops.fill.subsystems import solve_subsystems, sparse_product
+from tcomplete.ops.fill.window import window
 from tcomplete.ops.gradients import conjugate_gradients
 from tcomplete.ops.patches import Canvas, busy, gather, match, references
 
@@ -92,15 +92,6 @@ def test_lost_frames_and_bands_are_interpolated_across_stacks(dates):
     missing[2:5] = missing[..., 1] = True
     data = np.where(missing, 0, ramp).astype(np.float32)
     np.testing.assert_allclose(last(in_stacks(smooth_fills, data, missing, dates), data), ramp, atol=1e-4)
-
-
-def test_hidden_samples_have_the_shapes_of_the_damage():
-    rng = np.random.default_rng(0)
-    columns = np.broadcast_to(rng.random((1, 1, 80, 1)) < 0.3, (1, 50, 80, 3)).copy()
-    hidden = like_damage(columns, rng)
-    assert not (hidden & columns).any()
-    assert (hidden == hidden[:, :1, :, :1]).all()
-    assert 0.05 < hidden.sum() / (~columns).sum() < 0.2
 
 
 def test_the_window_finds_one_small_hole():

@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 import tcomplete
+from tcomplete.ops.gaps import held_out
 from tcomplete.validation import HoldOut
 
 
@@ -49,6 +50,25 @@ def test_only_known_samples_are_hidden_wherever_they_lie(seed):
     missing[tuple(rng.integers((30, 15, 2)))] = left_out[:, 15:] = True
     test = HoldOut.of(missing, left_out, "HWC", 0.05, seed)
     assert test.hidden.any() and not (test.hidden & (missing | left_out)).any()
+
+
+def test_hidden_samples_have_the_shapes_of_the_damage():
+    rng = np.random.default_rng(0)
+    columns = np.broadcast_to(rng.random((1, 1, 80, 1)) < 0.3, (1, 50, 80, 3)).copy()
+    hidden = held_out(columns, "THWC", rng)
+    assert not (hidden & columns).any()
+    assert (hidden == hidden[:, :1, :, :1]).all()
+    assert 0.05 < hidden.sum() / (~columns).sum() < 0.2
+
+
+def test_held_out_samples_take_the_shape_of_the_gaps():
+    rng = np.random.default_rng(0)
+    pixels = np.repeat(rng.random((60, 70, 1)) < 0.8, 3, axis=2)
+    for missing in (pixels, np.zeros_like(pixels)):
+        hidden = held_out(missing, "HWC", rng)
+        assert not (hidden & missing).any() and 0.06 < hidden.sum() / (~missing).sum() < 0.14
+    hidden = held_out(pixels, "HWC", rng)
+    assert np.array_equal(hidden.any(2), hidden.all(2))
 
 
 def test_the_command_reports_the_estimate_and_then_restores_with_all_the_data(restore, smooth, hole):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tcomplete.methods._trial import Trial
 from tcomplete.ops.clips import as_clip, channels_differ, in_stacks
-from tcomplete.ops.fill.holdout import has_wide_holes
+from tcomplete.ops.gaps import has_wide_holes
 from tcomplete.solver import Method, Problem, Step, option
 
 M = TypeVar("M", bound="FieldModel")

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.ops.clips import as_clip
-from tcomplete.ops.fill.holdout import like_damage, window
+from tcomplete.ops.fill.window import window
+from tcomplete.ops.gaps import held_out
 from tcomplete.ops.threads import parallel_map
 from tcomplete.solver import Method, Problem, Solution, solve
 
@@ -35,7 +36,7 @@ class Trial:
         where = window(problem.data, problem.missing, problem.axes.index("H"), samples, rng)
         data, missing = (np.ascontiguousarray(x[where]) for x in (problem.data, problem.missing))
         self.whole = data.size == problem.data.size
-        self.hidden = like_damage(missing, rng)
+        self.hidden = held_out(missing, problem.axes, rng)
         self.truth = data[self.hidden].astype(np.float64)
         self.problem = replace(problem, data=data, missing=missing).hiding(self.hidden)
         self.usable = self.truth.size >= FEWEST and bool(self.problem.data.any()) and bool(np.ptp(self.truth))

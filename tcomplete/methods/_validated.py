@@ -10,7 +10,8 @@ import numpy as np
 
 from tcomplete.ops.backend import Array, namespace, norm
 from tcomplete.ops.factors.multilinear import Shape
-from tcomplete.ops.factors.ranks import RECOVERED, Rank, climb, descend, held_out, survey
+from tcomplete.ops.factors.ranks import RECOVERED, Rank, climb, descend, survey
+from tcomplete.ops.gaps import held_out
 from tcomplete.solver import Method, Problem, option, solve
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 
@@ -58,7 +59,7 @@ class Validated(Method):
         """The best candidate, and its relative error on held-out samples."""
         xp, ladders = namespace(problem.data), self._ladders(problem)
         missing = np.from_dlpack(problem.missing, device="cpu")
-        hidden = xp.asarray(held_out(missing, problem.rng()), device=problem.data.device)
+        hidden = xp.asarray(held_out(missing, problem.axes, problem.rng()), device=problem.data.device)
         truth = problem.data[hidden]
         if not norm(truth) or xp.all(hidden | problem.missing):
             return 0.0, ladders[0][0]

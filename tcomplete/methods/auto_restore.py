@@ -9,7 +9,7 @@ from tcomplete.methods._trial import LARGE, SMALL, TIE, Trial
 from tcomplete.methods._validated import Ranked
 from tcomplete.methods.blend import FIELD, LOW_RANK, SUBSPACE, Blend
 from tcomplete.methods.tctv import TCTV
-from tcomplete.ops.fill.holdout import has_wide_holes
+from tcomplete.ops.gaps import has_wide_holes
 from tcomplete.solver import RESTORE, Method, Problem, solve
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 

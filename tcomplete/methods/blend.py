@@ -13,8 +13,8 @@ from tcomplete.methods.smooth_field import SmoothField
 from tcomplete.methods.spectral_subspace import SpectralSubspace
 from tcomplete.methods.tctv import TCTV
 from tcomplete.ops.clips import last
-from tcomplete.ops.fill.holdout import has_wide_holes
 from tcomplete.ops.fill.patch_plan import LIGHT
+from tcomplete.ops.gaps import has_wide_holes
 from tcomplete.solver import RESTORE, Method, Problem, option, solve
 
 FIELD, SUBSPACE, LOW_RANK = range(3)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tcomplete.ops.bending import Bending, bending_at, laplacian
 from tcomplete.ops.clips import channels_differ, last
+from tcomplete.ops.gaps import WIDE
 from tcomplete.ops.gradients import conjugate_gradients
 from tcomplete.ops.threads import in_shares
 
@@ -20,9 +21,6 @@ SURVEYED_PIXELS = 1 << 16
 
 FEW_PIXELS = 500
 """A correlation that is measured on this many pixels is trusted by half."""
-
-WIDE = 16
-"""A hole that holds a square of this side is also solved on coarser grids."""
 
 STEPS = 40
 """Steps of conjugate gradients in a round, at most."""
@@ -161,7 +159,8 @@ def _settled(clip: NDArray, missing: NDArray, tension: float, time: float) -> ND
     return relaxed(clip, np.broadcast_to(lost, clip.shape), bending, None, STEPS)
 
 
-def _has_wide_hole(missing: NDArray) -> bool:
+def _holds_wide_square(missing: NDArray) -> bool:
+    """Whether any hole at all is wide. It is then also solved on coarser grids."""
     frames, rows, columns, channels = missing.shape
     blocks = missing[:, : rows - rows % WIDE, : columns - columns % WIDE]
     blocks = blocks.reshape(frames, rows // WIDE, WIDE, columns // WIDE, WIDE, channels)
@@ -181,7 +180,7 @@ def smooth_fills(
     if not channels_differ(missing):  # then the covariance cancels out
         yield relaxed(clip, missing, bending, None, STEPS)
         return
-    wide = not time and _has_wide_hole(missing)
+    wide = not time and _holds_wide_square(missing)
     for done in range(rounds):
         covariance = detail_covariance(clip) if done else _known_covariance(clip, missing)
         precision = _precision(covariance, shrink)

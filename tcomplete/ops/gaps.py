@@ -3,8 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tcomplete.ops.clips import clip_of, from_clip
+
 Mask = NDArray[np.bool_]
 
+HELD_OUT = 0.1
+WIDE = 16
+"""Pixels across a hole that counts as wide."""
 PIECE = 24
 """Long gaps are imitated in pieces of this length at least. Many small pieces sample a picture better than few."""
 
@@ -20,6 +25,16 @@ ATTEMPTS, CHOOSY = 16, 5
 RADII = (2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
 
 DEPTHS = 5 + len(RADII)
+
+
+def held_out(missing: Mask, axes: str, rng: np.random.Generator) -> Mask:
+    """A tenth of the known samples, to judge a model on. A model for specks may be no model for holes."""
+    clip, known = clip_of(missing, axes), int(np.count_nonzero(~missing))
+    if missing.any():
+        hidden = imitation(clip, ~clip, round(HELD_OUT * known), rng)
+        if np.count_nonzero(hidden) <= known // 2:
+            return np.ascontiguousarray(from_clip(hidden, missing.shape, axes))
+    return ~missing & (rng.random(missing.shape, np.float32) < HELD_OUT)
 
 
 def imitation(missing: Mask, known: Mask, wanted: int, rng: np.random.Generator) -> Mask:
@@ -91,6 +106,11 @@ def grain(missing: Mask, axis: int) -> float:
         return float(missing.shape[axis])
     length = 4 * share * (1 - share) * flips.size / np.count_nonzero(flips) - 1
     return float(length) if length > 1.5 else 1.0
+
+
+def has_wide_holes(missing: NDArray) -> bool:
+    """Whether the damage of a clip is mostly holes that are both tall and wide, as clouds are."""
+    return min(grain(missing, 1), grain(missing, 2)) >= WIDE
 
 
 def depth(seen: Mask, places: tuple[NDArray, ...]) -> NDArray[np.intp]:

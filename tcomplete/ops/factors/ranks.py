@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tcomplete.errors import UsageError
 from tcomplete.ops.factors import ring, tucker
@@ -14,7 +13,6 @@ Rank = int | tuple[int, ...]
 
 T = TypeVar("T")
 
-HELD_OUT = 0.1
 
 RECOVERED = 1e-3
 """A relative error at which the data is taken to follow the model exactly."""
@@ -103,20 +101,3 @@ def descend(rungs: Sequence[T], error: Callable[[T], float]) -> tuple[float, T]:
             break
         lowest, best = min(lowest, found), rungs[n]
     return lowest, best
-
-
-def held_out(missing: NDArray, rng: np.random.Generator) -> NDArray:
-    """About a tenth of the known samples, in gaps shaped like the missing ones, so that they are as hard to fill.
-
-    They are the mask shifted, and thinned only along the axes where it varies: lost pixels hide whole pixels.
-    """
-    known = ~missing
-    wanted = HELD_OUT * np.count_nonzero(known)
-    varies = [bool((missing != missing.take([0], n)).any()) for n in range(missing.ndim)]
-    shifts = [int(rng.integers(size // 4, size - size // 4)) or 1 for size in missing.shape]
-    like_gaps = np.roll(missing, shifts, range(missing.ndim)) & known
-    draw = rng.random(np.where(varies, missing.shape, 1), np.float32)
-    hidden = like_gaps & (draw * np.count_nonzero(like_gaps) < wanted)
-    if wanted / 10 < np.count_nonzero(hidden) < 3 * wanted:
-        return hidden
-    return known & (rng.random(missing.shape, np.float32) < HELD_OUT)
