@@ -169,3 +169,16 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | places, capture_output=True)
     assert done.stdout.decode().strip() == f"{package / 'ops' / 'patches.py'} [1. 3.]", done.stderr
+
+
+@pytest.mark.parametrize("lost", [[1, 2, 8], [4], [2, 6]])
+def test_lost_frames_follow_the_motion_whichever_they_are(lost):
+    texture = gaussian_filter(np.random.default_rng(0).normal(size=(40, 70)), 1.5)
+    clip = np.stack([texture[:, 2 * n : 2 * n + 40] for n in range(12)]).astype(np.float32)
+    missing = np.zeros(clip.shape, bool)
+    missing[lost] = True
+    found, linear = (
+        tcomplete.restore(clip, missing, axes="THW", **options).restored
+        for options in ({}, {"method": "smooth-field", "dates": 12})
+    )
+    assert np.linalg.norm(found - clip) < 0.7 * np.linalg.norm(linear - clip)

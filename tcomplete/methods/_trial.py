@@ -43,12 +43,6 @@ class Trial:
         self._solutions: dict[Method, Solution] = {}
 
     @property
-    def loses_planes(self) -> bool:
-        """Whether the loss is mostly whole frames or bands. Low rank says nothing of those, and a few mislead."""
-        missing = as_clip(self.problem.missing, self.problem.axes)
-        return bool(np.mean(missing.all(axis=(1, 2))) > 0.8 * missing.mean())
-
-    @property
     def pictorial(self) -> bool:
         """Whether known neighbours in a row, and in a column, are alike."""
         data, missing = (as_clip(x, self.problem.axes) for x in (self.problem.data, self.problem.missing))

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from tcomplete.methods import find
 from tcomplete.methods._auto import Chooser
-from tcomplete.methods._field import clips
+from tcomplete.methods._field import clips, tallest_stack
 from tcomplete.methods._trial import LARGE, SMALL, TIE, Trial
 from tcomplete.methods._validated import Ranked
 from tcomplete.methods.blend import FIELD, LOW_RANK, SUBSPACE, Blend
 from tcomplete.methods.tctv import TCTV
-from tcomplete.ops.gaps import has_wide_holes
+from tcomplete.ops.gaps import has_wide_holes, mostly_whole
 from tcomplete.solver import RESTORE, Method, Problem, solve
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 
@@ -31,7 +31,7 @@ CLOSE = 1.25
 ROUGH = 0.3
 """Data is not smooth if the smooth models leave this share of its variance unexplained."""
 
-RECOVERED = 1e-7
+EXPLAINED = 1e-7
 """With only this share unexplained, no further model is tried."""
 
 CLASSIC = ("cp-als", "tucker-als", "tnn", "halrtc", "tr-als")
@@ -57,14 +57,17 @@ class AutoRestore(Chooser, name="auto", task=RESTORE):
     advice = "The default."
 
     def resolve(self, problem: Problem) -> Method:
-        frames, *_, channels = clips(problem)[1].shape
+        missing = clips(problem)[1]
+        frames, *_, channels = missing.shape
+        if tallest_stack(problem) > 1 and mostly_whole(missing, (1, 2, 3)):
+            return self._for_lost_frames(problem, frames)
         trial = Trial(problem, SMALL if frames == 1 and channels <= 4 else 2 * SMALL)
         model = self._arranged(problem, trial)
         if not trial.usable:
             plain = replace(model, weights=(1.0, 0.0, 0.0), refine=0.0 if trial.whole else 1.0)
             return self._handed_on(plain, "the known samples near the damage are too few or too alike to judge by")
         model, error = self._first_look(problem, trial, model)
-        if trial.loses_planes:
+        if mostly_whole(missing, (1, 2)):  # low rank says nothing of those
             return self._handed_on(model, f"whole frames or bands are missing, and {_description(model)}")
         table = self._may_be_table(problem, trial, error)
         if table or self.effort == "best" or trial.error(TCTV()) < error * (1 if self.effort == "fast" else CLOSE):
@@ -80,9 +83,17 @@ class AutoRestore(Chooser, name="auto", task=RESTORE):
         model, *stacks = Blend().arrangements(problem, trial)
         enough = len(clips(problem)[1]) >= FEWEST_FRAMES
         for stack in stacks:
-            # In a stack, a lost frame is interpolated linearly, which a few hidden frames should not overrule.
-            if trial.error(stack.field) < (error := trial.error(model.field)) * (2 if trial.loses_planes else 1):
+            if trial.error(stack.field) < (error := trial.error(model.field)):
                 model = replace(stack, video=enough and error < STACKED_LEAD * trial.error(stack.field))
+        return self._scheduled(problem, model)
+
+    def _for_lost_frames(self, problem: Problem, frames: int) -> Method:
+        """A trial could hide only a frame or two, and so few mislead. Linear interpolation is the safest start."""
+        field = Blend(weights=(1.0, 0.0, 0.0), tension=3.0, time=0.0, shrink=0.01, dates=tallest_stack(problem))
+        model = self._scheduled(problem, replace(field, video=True, refine=float(frames >= FEWEST_FRAMES)))
+        return self._handed_on(model, "whole frames are missing, so they are drawn from the frames around them")
+
+    def _scheduled(self, problem: Problem, model: Blend) -> Blend:
         model = model.sized(problem)
         return replace(model, passes=max(round(PASSES[self.effort] * (model.passes or 1)), 2))
 
@@ -111,7 +122,7 @@ class AutoRestore(Chooser, name="auto", task=RESTORE):
     def _against_classics(self, problem: Problem, trial: Trial, best: _Entry) -> _Entry:
         tol = SINGLE_PRECISION_TOL if self._exact and trial.problem.data.size <= LARGE else None
         for name in CLASSIC if problem.data.ndim > 2 else CLASSIC[:3]:
-            tried, recovered = find(RESTORE, name)(tol=tol), RECOVERED * trial.truth.var()
+            tried, recovered = find(RESTORE, name)(tol=tol), EXPLAINED * trial.truth.var()
             if best.error <= recovered and not isinstance(best.method, Blend):
                 break
             method, error = tried, trial.error(tried)

@@ -113,6 +113,11 @@ def has_wide_holes(missing: NDArray) -> bool:
     return min(grain(missing, 1), grain(missing, 2)) >= WIDE
 
 
+def mostly_whole(missing: Mask, axes: tuple[int, ...]) -> bool:
+    """Whether most of the loss is complete along these axes, as that of whole frames or bands is."""
+    return bool(np.mean(missing.all(axis=axes)) > 0.8 * missing.mean())
+
+
 def depth(seen: Mask, places: tuple[NDArray, ...]) -> NDArray[np.intp]:
     """How far some unseen pixels lie from the seen ones of their frame, in classes from 0 to `DEPTHS` - 1.
 
