@@ -95,6 +95,7 @@ def _convergence(row: Row) -> Iterator[Chart]:
             axes.plot(steps, decades, color=colour, label=label, marker="o" if len(steps) < 40 else "")
     if not scheduled:
         axes.plot(steps, np.log10(tol), color=GREY, linestyle="--", label="tolerance")
+    axes.set_ylim(np.floor(axes.get_ylim()[0]), np.ceil(axes.get_ylim()[1]))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda decade, _: f"{10**decade:.2g}"))
     yield _chart("Convergence" + ", on a fixed schedule" * bool(scheduled), axes, legend=bool(axes.lines))

@@ -30,7 +30,7 @@ def render(rows: Sequence[Row]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"data_url": _data_url, "printable": printable}
+    templates.filters |= {"data_url": _data_url, "printable": printable, "brief": _brief}
     tops = _error_scales(rows)
     results = [
         {
@@ -52,6 +52,13 @@ def render(rows: Sequence[Row]) -> str:
         heat=", ".join(f"rgb({red} {green} {blue})" for red, green, blue in colours.HEAT),
         most_pictures=MOST_JOBS,
     )
+
+
+def _brief(value: object) -> str:
+    """An option's value. One with a number for each band shows only their range; a JSON report has them all."""
+    if not isinstance(value, tuple):
+        return f"{value:.4g}" if isinstance(value, float) else str(value)
+    return ",".join(map(_brief, value)) if len(value) <= 16 else f"{_brief(min(value))} to {_brief(max(value))}"
 
 
 def _figures(row: Row) -> Iterator[tuple[str, str, str]]:

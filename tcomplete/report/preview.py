@@ -82,7 +82,7 @@ class Shown:
         parts = [(label, frame, channels) for label, frame in frames]
         if len(frames) == 1 and is_cube:
             parts = [(f"false colour, bands {', '.join(str(n + 1) for n in channels)}", middle, channels)]
-            for n in usable[spread(len(usable), min(MOST_BANDS, pixels // SMALLEST_VIEW - 1))]:
+            for n in usable[evenly_spaced(len(usable), min(MOST_BANDS, pixels // SMALLEST_VIEW - 1))]:
                 parts.append((f"band {n + 1}", middle._indexed(np.s_[..., n : n + 1]), [0]))
         allowed = (pixels or STRIP_PIXELS) / len(parts)
         if len(parts) == 1 and pixels >= 4 * prod(DETAIL) and prod(middle.after.shape[:2]) > allowed:
@@ -110,7 +110,7 @@ class Shown:
         arranged, leading = self._mapped(lambda array: array.transpose(order)), sum(a in "NTZ" for a in self.axes)
         shape, word = arranged.after.shape, "slice" if "T" not in self.axes else "frame"
         count, frames = prod(shape[:leading]), []
-        for n in spread(count, most):
+        for n in evenly_spaced(count, most):
             frame = arranged._indexed(np.unravel_index(n, shape[:leading]))
             label = f"{word} {n + 1} of {count}" + (f", {headers[n].path.name}" if len(headers) == count else "")
             frames.append((label * (count > 1), frame._mapped(lambda array: array.reshape(*array.shape[:2], -1))))
@@ -162,7 +162,7 @@ class Shown:
         interest = np.where(grid.left_out.all(-1), -1, grid._interest(task))
         places = np.argwhere(interest >= max(np.median(interest), interest.max() / 8))
         brightness = np.nan_to_num(np.where(grid.left_out, 0, grid.after)[tuple(places.T)].mean(-1, np.float64))
-        for row, column in places[np.argsort(brightness)[spread(len(places), SPECTRA)]] * step:
+        for row, column in places[np.argsort(brightness)[evenly_spaced(len(places), SPECTRA)]] * step:
             pixel = self._indexed((row, column))
             curves = {"before": np.where(pixel.missing | pixel.left_out, np.nan, pixel.before)}
             curves["after"] = np.where(pixel.left_out, np.nan, pixel.after)
@@ -171,7 +171,7 @@ class Shown:
             yield Spectrum(f"row {row}, column {column}", curves)
 
 
-def spread(count: int, most: int) -> NDArray[np.intp]:
+def evenly_spaced(count: int, most: int) -> NDArray[np.intp]:
     """Up to `most` indices below `count`, each in the middle of an equal part."""
     parts = max(min(count, most), 0)
     return ((np.arange(parts) + 0.5) * count / max(parts, 1)).astype(np.intp)

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.io import Header
-from tcomplete.report.preview import MOST_FRAMES, SMALLEST_VIEW, Preview, Shown, spread
+from tcomplete.report.preview import MOST_FRAMES, SMALLEST_VIEW, Preview, Shown, evenly_spaced
 from tcomplete.solver import RESTORE
 
 
 class Reel:
     def __init__(self, header: Header, pixels: int) -> None:
         self._header, self._pixels = header, pixels
-        self._wanted = spread(header.shape[0], min(MOST_FRAMES, pixels // SMALLEST_VIEW)).tolist()
+        self._wanted = evenly_spaced(header.shape[0], min(MOST_FRAMES, pixels // SMALLEST_VIEW)).tolist()
         self._frames: list[Preview] = []
         self._waiting: dict[int, NDArray] = {}
 

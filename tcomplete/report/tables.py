@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from tcomplete.report.ranking import Standing, ranking
@@ -82,7 +81,7 @@ _RUNS = [
 ]
 _OUTCOMES = [
     Column("input", lambda row: row.input),
-    Column("status", lambda row: None if row.status == "done" else row.status),
+    Column("status", lambda row: row.status),
     Column("damage", lambda row: " ".join(row.damage)),
     Column("missing", lambda row: f"{row.missing_share * 100:.3g}%" if row.missing_share else None),
     Column("method", lambda row: row.method),
@@ -112,8 +111,17 @@ _SEPARATIONS = [
 
 Summary = Callable[[Sequence[Row]], Table]
 
-# What the commands print.
-outcomes, scores, separations = (partial(Table.of, columns) for columns in (_OUTCOMES, _SCORES, _SEPARATIONS))
+
+def outcomes(rows: Sequence[Row]) -> Table:
+    return Table.of(_telling(_OUTCOMES, rows), rows)
+
+
+def scores(rows: Sequence[Row]) -> Table:
+    return Table.of(_SCORES, rows)
+
+
+def separations(rows: Sequence[Row]) -> Table:
+    return Table.of(_SEPARATIONS, rows)
 
 
 def standings(rows: Sequence[Row]) -> Table:
@@ -121,8 +129,13 @@ def standings(rows: Sequence[Row]) -> Table:
 
 
 def runs(rows: Sequence[Row]) -> Table:
+    return Table.of(_telling(_RUNS, rows), rows)
+
+
+def _telling(columns: Sequence[Column], rows: Sequence[Row]) -> list[Column]:
+    """Without the seed if there is only one, nor the status if all is done."""
     usual = {"seed": len({row.seed for row in rows}) == 1, "status": all(row.status == "done" for row in rows)}
-    return Table.of([column for column in _RUNS if not usual.get(column.title)], rows)
+    return [column for column in columns if not usual.get(column.title)]
 
 
 def _summary(rows: Sequence[Row]) -> Table:
