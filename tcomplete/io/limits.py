@@ -1,9 +1,9 @@
 """The largest inputs that are accepted. They are checked on the header, before anything is allocated."""
 
-import os
 from math import prod
 
 from tcomplete.errors import InputError
+from tcomplete.machine import total_memory
 
 MAX_SAMPLES = 10**11
 MAX_AXES = 8
@@ -25,7 +25,7 @@ def check_limits(shape: tuple[int, ...], axes: str) -> None:
 
 def check_memory(size: int) -> None:
     """Refuse to load `size` bytes that the machine cannot hold, rather than be killed for trying."""
-    if hasattr(os, "sysconf") and size > (total := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+    if size > (total := total_memory()):
         raise InputError(
             f"its samples take {size / 2**30:,.1f} GiB and this machine has {total / 2**30:,.1f}; give a part of it"
         )

@@ -1,6 +1,6 @@
 """Continuation: thresholding methods that solve a relaxed problem while its threshold falls."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from math import prod
 from typing import ClassVar, Self
 
@@ -8,6 +8,7 @@ from tcomplete.methods._snn import Weighted
 from tcomplete.methods._validated import Ranked
 from tcomplete.ops.backend import Array, namespace, norm
 from tcomplete.ops.factors import tucker
+from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.ops.factors.ranks import Rank, mode_ranks
 from tcomplete.ops.prox import mode_svt
 from tcomplete.ops.threads import map_on
@@ -53,6 +54,16 @@ class Threshold:
             self._steps.clear()
             self.value = max(self.value * self._decay, min(lowest, self.value))
         return Step(x, self._problem.relative(gap, x) if self.value > 1.02 * lowest else 0.0)
+
+
+def refilling(problem: Problem, threshold: Threshold, model_of: Callable[[Array], Array]) -> Iterator[Step]:
+    """Fit a model to X and put the known samples back, each time from an extrapolated X."""
+    momentum = Momentum(problem.mean_filled())
+    while True:
+        model = model_of(momentum.ahead)
+        x = problem.reset(model)
+        yield threshold.after(x, model, momentum.ahead)
+        momentum.push(x)
 
 
 def weighted_mean(function: Callable[[int], Array], weights: dict[int, float], like: Array) -> Array:

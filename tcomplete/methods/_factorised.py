@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from tcomplete.methods._ket import Augmented
-from tcomplete.methods._validated import SMALL, Ranked, unsettled
+from tcomplete.methods._validated import THOROUGH_SAMPLES, Ranked, unsettled
 from tcomplete.ops.backend import norm
 from tcomplete.ops.factors import als, cp, lbfgs, ranks, ring, tucker
 from tcomplete.ops.factors.fitting import Fit, Target
@@ -67,7 +67,11 @@ class Factorised(Ranked):
         size, best = problem.data.size, (np.inf, self.attempts(problem, 0)[0])
         if self.load(problem) > 0.5:
             return best[1]  # an exact fit would prove nothing
-        starts = min(4 * SMALL // size + 1, MOST_STARTS) if self.exact else int(not problem.quantum and size < SMALL)
+        starts = (
+            min(4 * THOROUGH_SAMPLES // size + 1, MOST_STARTS)
+            if self.exact
+            else int(not problem.quantum and size < THOROUGH_SAMPLES)
+        )
         for start in range(starts if self.start is None else 0):
             for n, attempt in enumerate(self.attempts(problem, start)):
                 estimate = attempt.trial(problem)

@@ -15,7 +15,7 @@ from tcomplete.ops.gaps import held_out
 from tcomplete.solver import Method, Problem, option, solve
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 
-SMALL = 1 << 18
+THOROUGH_SAMPLES = 1 << 18
 """Data with fewer samples than this is searched more thoroughly."""
 
 INEXACT = 0.1
@@ -58,7 +58,7 @@ class Validated(Method):
     def _search(self, problem: Problem) -> tuple[float, Self]:
         """The best candidate, and its relative error on held-out samples."""
         xp, ladders = namespace(problem.data), self._ladders(problem)
-        missing = np.from_dlpack(problem.missing, device="cpu")
+        missing: Array = np.from_dlpack(problem.missing, device="cpu")
         hidden = xp.asarray(held_out(missing, problem.axes, problem.rng()), device=problem.data.device)
         truth = problem.data[hidden]
         if not norm(truth) or xp.all(hidden | problem.missing):
@@ -68,8 +68,8 @@ class Validated(Method):
         def error(candidate: Self) -> float:
             return norm(candidate.trial(training)[hidden] - truth) / norm(truth)
 
-        may_be_exact = self.exact or (not problem.quantum and missing.size <= SMALL // 4)
-        search, winners = climb if may_be_exact else survey if missing.size <= SMALL else descend, []
+        may_be_exact = self.exact or (not problem.quantum and missing.size <= THOROUGH_SAMPLES // 4)
+        search, winners = climb if may_be_exact else survey if missing.size <= THOROUGH_SAMPLES else descend, []
         for rungs in ladders:
             winners.append(search(rungs, error))
             if winners[-1][0] <= RECOVERED:
@@ -78,7 +78,7 @@ class Validated(Method):
 
     def trial(self, problem: Problem) -> Array:
         """The estimate of a short run."""
-        longer = min(max(SMALL // prod(problem.data.shape), 2), LONGEST) if self.exact else 1
+        longer = min(max(THOROUGH_SAMPLES // prod(problem.data.shape), 2), LONGEST) if self.exact else 1
         brief = replace(self, max_iter=self.trial_iter * longer, tol=max(self.tol or 0, RECOVERED / 10))
         return solve(brief, replace(problem, floor=0.0)).estimate
 
@@ -106,7 +106,7 @@ class Ranked(Validated):
         return replace(settled, presumed_exact=True) if exact and self.tol is None else settled
 
     def resolve(self, problem: Problem) -> Self:
-        if self.presumed_exact and self.rank is None and prod(problem.data.shape) > SMALL // 4:
+        if self.presumed_exact and self.rank is None and prod(problem.data.shape) > THOROUGH_SAMPLES // 4:
             # A photo in float64 is no more low-rank than one in bytes, and a tight fit to it is slow and no better.
             error, picture = replace(self, tol=self.picture_tol, presumed_exact=False)._search(problem)
             if error > INEXACT:

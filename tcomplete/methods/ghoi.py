@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from math import prod
 
-from tcomplete.methods._annealed import Bounded, Threshold, mean_svt
+from tcomplete.methods._annealed import Bounded, Threshold, mean_svt, refilling
+from tcomplete.ops.backend import Array
 from tcomplete.ops.factors import tucker
-from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.ops.factors.singular import polar
 from tcomplete.solver import RESTORE, Problem, Step
 
@@ -27,19 +27,19 @@ class GHOI(Bounded, name="ghoi", task=RESTORE):
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
         assert isinstance(self.rank, tuple)
-        shape, momentum = problem.data.shape, Momentum(problem.mean_filled())
-        alphas = self.weighted_modes(problem)
-        *factors, (core,) = tucker.hosvd(momentum.ahead, self.rank, rough=True)
+        shape, alphas = problem.data.shape, self.weighted_modes(problem)
+        *factors, (core,) = tucker.hosvd(problem.mean_filled(), self.rank, rough=True)
         projected = core
         noise_gain = (prod(self.rank) / max(self.rank) / prod(shape)) ** 0.5 + (max(self.rank) / prod(shape)) ** 0.5
         threshold = Threshold(self, problem, 1.4 * self.shrinkage * noise_gain)
-        while True:
-            x, steering = momentum.ahead, core + REVIVAL * (projected - core)
+
+        def model_of(x: Array) -> Array:
+            nonlocal core, projected
+            steering = core + REVIVAL * (projected - core)
             for n in range(len(shape)):
                 factors[n] = polar(next(tucker.contractions(x, [*factors, steering[None]], [n])))
             projected = tucker.project(x, factors)
             core = mean_svt(projected, alphas, threshold.value)
-            model = tucker.multiply(core, factors)
-            filled = problem.reset(model)
-            yield threshold.after(filled, model, x)
-            momentum.push(filled)
+            return tucker.multiply(core, factors)
+
+        return refilling(problem, threshold, model_of)

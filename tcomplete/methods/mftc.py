@@ -1,8 +1,8 @@
 from collections.abc import Iterator
+from functools import partial
 
-from tcomplete.methods._annealed import Bounded, Threshold, evenly, weighted_mean
+from tcomplete.methods._annealed import Bounded, Threshold, evenly, refilling, weighted_mean
 from tcomplete.ops.backend import Array
-from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.ops.factors.singular import Tracked
 from tcomplete.ops.modes import fold, unfold
 from tcomplete.ops.prox import svt
@@ -28,14 +28,9 @@ class MFTC(Bounded, name="mftc", task=RESTORE):
         alphas, shape, rng = self.weighted_modes(problem), problem.data.shape, problem.rng()
         bases = {n: Tracked(self.rank[n], rng) for n in alphas}
         threshold = Threshold(self, problem, self.shrinkage / max(shape[n] for n in alphas) ** 0.5)
-        momentum = Momentum(problem.mean_filled())
 
-        def factorised(n: int) -> Array:
-            q, r = bases[n].split(unfold(momentum.ahead, n))
+        def factorised(x: Array, n: int) -> Array:
+            q, r = bases[n].split(unfold(x, n))
             return fold(q @ svt(r, len(alphas) * alphas[n] * threshold.value), n, shape)
 
-        while True:
-            model = weighted_mean(factorised, evenly(alphas), problem.data)
-            x = problem.reset(model)
-            yield threshold.after(x, model, momentum.ahead)
-            momentum.push(x)
+        return refilling(problem, threshold, lambda x: weighted_mean(partial(factorised, x), evenly(alphas), x))

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 
-from tcomplete.methods._annealed import Annealed, Threshold, mean_svt
+from tcomplete.methods._annealed import Annealed, Threshold, mean_svt, refilling
 from tcomplete.methods._snn import Weighted
-from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.solver import RESTORE, Problem, Step
 
 
@@ -20,10 +19,5 @@ class SiLRTC(Annealed, Weighted, name="silrtc", task=RESTORE):
     on_gpu = True
 
     def iterate(self, problem: Problem) -> Iterator[Step]:
-        alphas = self.weighted_modes(problem)
-        threshold, momentum = Threshold(self, problem), Momentum(problem.mean_filled())
-        while True:
-            model = mean_svt(momentum.ahead, alphas, threshold.value)
-            x = problem.reset(model)
-            yield threshold.after(x, model, momentum.ahead)
-            momentum.push(x)
+        alphas, threshold = self.weighted_modes(problem), Threshold(self, problem)
+        return refilling(problem, threshold, lambda x: mean_svt(x, alphas, threshold.value))

@@ -1,9 +1,8 @@
 from collections.abc import Iterator
 
-from tcomplete.methods._annealed import Annealed, Threshold, weighted_mean
+from tcomplete.methods._annealed import Annealed, Threshold, refilling, weighted_mean
 from tcomplete.methods._ket import Augmented, cuts
 from tcomplete.ops.backend import Array, namespace
-from tcomplete.ops.factors.momentum import Momentum
 from tcomplete.ops.factors.ring import cut_unfolding
 from tcomplete.ops.prox import svt
 from tcomplete.solver import RESTORE, Problem, Step
@@ -27,13 +26,9 @@ class SiLRTCTT(Annealed, Augmented, name="silrtc-tt", task=RESTORE):
 
     def iterate_tensor(self, problem: Problem) -> Iterator[Step]:
         xp, shape = namespace(problem.data), tuple(problem.data.shape)
-        threshold, momentum = Threshold(self, problem), Momentum(problem.mean_filled())
+        threshold = Threshold(self, problem)
 
-        def shrunk(k: int) -> Array:
-            return xp.reshape(svt(cut_unfolding(momentum.ahead, k), threshold.value), shape)
+        def model_of(x: Array) -> Array:
+            return weighted_mean(lambda k: xp.reshape(svt(cut_unfolding(x, k), threshold.value), shape), cuts(shape), x)
 
-        while True:
-            model = weighted_mean(shrunk, cuts(shape), problem.data)
-            x = problem.reset(model)
-            yield threshold.after(x, model, momentum.ahead)
-            momentum.push(x)
+        return refilling(problem, threshold, model_of)

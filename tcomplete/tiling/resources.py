@@ -1,22 +1,16 @@
 """What a run may use: memory, cores, a device, a cluster, and tiles of some size."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import psutil
-
 from tcomplete.errors import UsageError
+from tcomplete.machine import total_memory
 from tcomplete.ops.device import CPU, check_name
 from tcomplete.ops.threads import workers
 
 SMALLEST_SIDE = 16
 FEWEST_FRAMES = 4
-
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class TileSize(NamedTuple):
@@ -60,14 +54,9 @@ class Resources:
         )
 
 
-@cache
 def default_memory() -> int:
     """Half of the machine's or the container's, or most of a small one's. What is free now must not shape a result."""
-    limits = [psutil.virtual_memory().total]
-    for path in _CGROUP_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return max(min(limits) // 2, min(min(limits) * 9 // 10, 2**30))
+    return max(total_memory() // 2, min(total_memory() * 9 // 10, 2**30))
 
 
 def in_words(size: float) -> str:

@@ -18,7 +18,7 @@ CALM_SHARE = 0.2
 BINS = 256
 
 
-def windows(clip: NDArray, frames: int) -> list[NDArray]:
+def shifted_copies(clip: NDArray, frames: int) -> list[NDArray]:
     """The clip shifted to each place in a window of 3 × 3 pixels and 1 or 3 frames; the middle one is not shifted."""
     padded = np.pad(clip, [(frames // 2,) * 2, (1, 1), (1, 1), (0, 0)], "reflect")
     length, rows, columns, _ = clip.shape
@@ -27,7 +27,8 @@ def windows(clip: NDArray, frames: int) -> list[NDArray]:
 
 def _supporters(clip: NDArray, tolerance: NDArray | float) -> NDArray:
     """How many of each sample's 8 neighbours are within `tolerance` of it."""
-    return np.stack([np.abs(near - clip) <= tolerance for near in windows(clip, 1)]).sum(axis=0, dtype=np.int8) - 1
+    alike = [np.abs(near - clip) <= tolerance for near in shifted_copies(clip, 1)]
+    return np.stack(alike).sum(axis=0, dtype=np.int8) - 1
 
 
 def spatial_median(clip: NDArray) -> NDArray:
@@ -53,7 +54,7 @@ def outlier_share(clip: NDArray, known: NDArray) -> float:
     step = clip.size // EXAMINED | 1
     inner = np.flatnonzero(known[:, 1:-1, 1:-1])
     at = np.unravel_index(inner[:: step + 2 * (step % 3 == 0)], clip[:, 1:-1, 1:-1].shape)
-    near = np.stack([shifted[:, 1:-1, 1:-1][at] for shifted in windows(clip, 1)], axis=1)
+    near = np.stack([shifted[:, 1:-1, 1:-1][at] for shifted in shifted_copies(clip, 1)], axis=1)
     own, near = near[:, 4], np.sort(np.delete(near, 4, axis=1))
     if not own.size:
         return 0.0

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tcomplete.ops.noise.grouping import Grouping
 from tcomplete.ops.noise.inverse import ridge_inverse
-from tcomplete.ops.noise.outliers import windows
+from tcomplete.ops.noise.outliers import shifted_copies
 from tcomplete.ops.patches import Canvas, Groups, gather
 from tcomplete.ops.threads import parallel_map
 
@@ -27,7 +27,7 @@ def _coefficients(features: NDArray) -> NDArray:
 
 def window_residual(clip: NDArray) -> NDArray:
     """One predictor for the whole clip, from every channel of the 3 × 3 pixels and 3 frames around."""
-    shifted, channels = windows(clip, 3 if len(clip) > 2 else 1), clip.shape[-1]
+    shifted, channels = shifted_copies(clip, 3 if len(clip) > 2 else 1), clip.shape[-1]
     pixels = clip.size // channels
     at = np.unravel_index(np.arange(0, pixels, pixels // LEARNED_FROM | 1), clip.shape[:3])
     own = len(shifted) // 2 * channels
