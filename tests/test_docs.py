@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from dataclasses import replace
 from glob import glob
 from pathlib import Path
@@ -28,6 +29,7 @@ from tcomplete.jobs.experiment import Experiment
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 ELSEWHERE = re.compile(r"scheduler|cuda")
 """Examples that need other machines are never run."""
 
@@ -62,7 +64,7 @@ def parse(arguments):
 def test_the_examples_run(page, cli, sample_data, cropped_samples):
     shutil.copytree(sample_data if page.name == "README.md" else cropped_samples, "sample_data")
     names = {}
-    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S):
+    for language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
         runs = "sample_data/" in block
         if language == "sh":
             for arguments in commands(block):
@@ -79,6 +81,13 @@ def test_the_examples_run(page, cli, sample_data, cropped_samples):
             kind = Experiment if "methods" in table else Config
             assert set(table) <= set(kind.__struct_fields__)
             msgspec.convert(table, kind)
+
+
+def test_a_reader_can_follow_every_page_in_one_folder():
+    blocks = [block for page in PAGES for _, block in BLOCK.findall(page.read_text(encoding="utf-8"))]
+    written = r"""(?:-o|--report|--save-\w+) ([\w./]+)|(?:write|save)\("([\w./]+)"""
+    names = Counter("".join(name) for block in blocks if "sample_data/" in block for name in re.findall(written, block))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
