@@ -54,10 +54,7 @@ class FieldModel(Method):
 
     def resolve(self, problem: Problem) -> Self:
         if None in (self.tension, self.time, self.shrink, self.dates):
-            trial = Trial(problem)
-            best, *others = self.arrangements(problem, trial)
-            best = min(best, *others, key=lambda model: trial.error(model.field)) if others else best
-            return best.sized(problem)
+            return self.arranged(problem, Trial(problem)).sized(problem)
         return self.sized(problem)
 
     def sized(self, problem: Problem) -> Self:
@@ -69,12 +66,20 @@ class FieldModel(Method):
         """The smooth field alone."""
         return FieldModel(tension=self.tension, time=self.time, shrink=self.shrink, dates=self.dates)
 
-    def arrangements(self, problem: Problem, trial: Trial) -> list[Self]:
-        """Copies with the field's options settled on held-out samples: one as video, and one stacked if that can be."""
-        stack = tallest_stack(problem)
-        choices = [self.dates] if self.dates else [1, stack] if stack > 1 and trial.usable else [1]
+    def arranged(self, problem: Problem, trial: Trial) -> Self:
+        """A copy with the field's options settled on held-out samples, as video or with the frames stacked."""
+        tallest = tallest_stack(problem)
+        choices = [self.dates] if self.dates else [1, tallest] if tallest > 1 and trial.usable else [1]
         wide = max(choices) > 1 and has_wide_holes(as_clip(problem.missing, problem.axes))
-        return [replace(self, dates=dates)._tuned(trial, WARY if wide and dates > 1 else LADDERS) for dates in choices]
+        model, *stacks = (replace(self, dates=n)._tuned(trial, WARY if wide and n > 1 else LADDERS) for n in choices)
+        for stack in stacks:
+            if (lead := trial.error(model.field) / (trial.error(stack.field) + 1e-30)) > 1:
+                return stack.ahead_of_video(problem, lead)
+        return model
+
+    def ahead_of_video(self, problem: Problem, lead: float) -> Self:
+        """This model, now that its stack of frames has beaten video by the factor `lead` in squared error."""
+        return self
 
     def _tuned(self, trial: Trial, ladders: Mapping[str, tuple[float, ...]]) -> Self:
         missing = as_clip(trial.problem.missing, trial.problem.axes)

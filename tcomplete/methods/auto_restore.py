@@ -8,6 +8,7 @@ from tcomplete.methods._field import clips, tallest_stack
 from tcomplete.methods._trial import LARGE, SMALL, TIE, Trial
 from tcomplete.methods._validated import Ranked
 from tcomplete.methods.blend import FIELD, LOW_RANK, SUBSPACE, Blend
+from tcomplete.methods.patch_groups import FEWEST_FRAMES
 from tcomplete.methods.tctv import TCTV
 from tcomplete.ops.gaps import has_wide_holes, mostly_whole
 from tcomplete.solver import RESTORE, Method, Problem, solve
@@ -18,12 +19,6 @@ PASSES = {"fast": 0.3, "normal": 1.0, "best": 2.5}
 
 PATCH_GAIN = 1.45
 """Patch groups are expected to cut the squared error of a picture's smooth fill by at least this factor."""
-
-STACKED_LEAD = 4
-"""Video with patch groups can make up this factor in squared error against a stack of dates."""
-
-FEWEST_FRAMES = 5
-"""A shorter stack has too few frames in which to find a patch again."""
 
 CLOSE = 1.25
 """A low-rank model whose squared error is within this factor may add to a blend, or win in a larger window."""
@@ -62,7 +57,7 @@ class AutoRestore(Chooser, name="auto", task=RESTORE):
         if tallest_stack(problem) > 1 and mostly_whole(missing, (1, 2, 3)):
             return self._for_lost_frames(problem, frames)
         trial = Trial(problem, SMALL if frames == 1 and channels <= 4 else 2 * SMALL)
-        model = self._arranged(problem, trial)
+        model = self._scheduled(problem, Blend().arranged(problem, trial))
         if not trial.usable:
             plain = replace(model, weights=(1.0, 0.0, 0.0), refine=0.0 if trial.whole else 1.0)
             return self._handed_on(plain, "the known samples near the damage are too few or too alike to judge by")
@@ -78,15 +73,6 @@ class AutoRestore(Chooser, name="auto", task=RESTORE):
                 return self._handed_on(entry.method, _reason(entry, model.field, closer))
         return self._handed_on(model, _reason(_Entry(model, error), model.field, trial))
 
-    def _arranged(self, problem: Problem, trial: Trial) -> Blend:
-        """A blend with all but its weights settled. Frames are video unless stacking them is far better."""
-        model, *stacks = Blend().arrangements(problem, trial)
-        enough = len(clips(problem)[1]) >= FEWEST_FRAMES
-        for stack in stacks:
-            if trial.error(stack.field) < (error := trial.error(model.field)):
-                model = replace(stack, video=enough and error < STACKED_LEAD * trial.error(stack.field))
-        return self._scheduled(problem, model)
-
     def _for_lost_frames(self, problem: Problem, frames: int) -> Method:
         """A trial could hide only a frame or two, and so few mislead. Linear interpolation is the safest start."""
         field = Blend(weights=(1.0, 0.0, 0.0), tension=3.0, time=0.0, shrink=0.01, dates=tallest_stack(problem))
@@ -94,6 +80,7 @@ class AutoRestore(Chooser, name="auto", task=RESTORE):
         return self._handed_on(model, "whole frames are missing, so they are drawn from the frames around them")
 
     def _scheduled(self, problem: Problem, model: Blend) -> Blend:
+        """A copy with the passes that the effort allows."""
         model = model.sized(problem)
         return replace(model, passes=max(round(PASSES[self.effort] * (model.passes or 1)), 2))
 

@@ -10,6 +10,12 @@ from tcomplete.ops.clips import as_clip, in_stacks, stacked
 from tcomplete.ops.fill import patch_plan
 from tcomplete.solver import RESTORE, Problem, option
 
+STACKED_LEAD = 4
+"""Video with patch groups can make up this factor in squared error against a stack of dates."""
+
+FEWEST_FRAMES = 5
+"""A shorter stack has too few frames in which to find a patch again."""
+
 
 class PatchGroups(FieldModel, name="patch-groups", task=RESTORE):
     """Groups of similar patches, each with its own low-rank covariance.
@@ -28,6 +34,9 @@ class PatchGroups(FieldModel, name="patch-groups", task=RESTORE):
     components: bool | None = option(
         None, "Fill only pixels that lost every channel, in three principal components; for many channels."
     )
+
+    def ahead_of_video(self, problem: Problem, lead: float) -> Self:
+        return self.with_defaults(video=len(clips(problem)[1]) >= FEWEST_FRAMES and lead < STACKED_LEAD)
 
     def sized(self, problem: Problem) -> Self:
         model = super().sized(problem).with_defaults(video=self.dates == 1)
