@@ -182,3 +182,14 @@ def test_lost_frames_follow_the_motion_whichever_they_are(lost):
         for options in ({}, {"method": "smooth-field", "dates": 12})
     )
     assert np.linalg.norm(found - clip) < 0.7 * np.linalg.norm(linear - clip)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_lost_dates_do_not_keep_a_cloud_from_being_filled_from_the_others(seed):
+    rng = np.random.default_rng(seed)
+    ground = gaussian_filter(rng.normal(size=(48, 48)), 1)
+    series = (ground * np.linspace(1, 2, 16)[:, None, None] + rng.normal(0, 0.002, (16, 48, 48))).astype(np.float32)
+    missing = np.zeros(series.shape, bool)
+    missing[[1, 4, 5, 7, 8, 12]] = missing[6, 10:40, 8:36] = True
+    result = tcomplete.restore(series, missing, axes="THW", seed=seed)
+    assert np.linalg.norm((result.restored - series)[6]) < 0.1 * np.linalg.norm(series[6])

@@ -73,12 +73,14 @@ class FieldModel(Method):
         wide = max(choices) > 1 and has_wide_holes(as_clip(problem.missing, problem.axes))
         model, *stacks = (replace(self, dates=n)._tuned(trial, WARY if wide and n > 1 else LADDERS) for n in choices)
         for stack in stacks:
-            if (lead := trial.error(model.field) / (trial.error(stack.field) + 1e-30)) > 1:
-                return stack.ahead_of_video(problem, lead)
+            lead = trial.error(model.field) / (trial.error(stack.field) + 1e-30)
+            # In a stack, a lost frame is interpolated linearly, which a few hidden frames should not overrule.
+            if lead > 1 or trial.loses_planes:
+                return stack.chosen_over_video(problem, trial, lead)
         return model
 
-    def ahead_of_video(self, problem: Problem, lead: float) -> Self:
-        """This model, now that its stack of frames has beaten video by the factor `lead` in squared error."""
+    def chosen_over_video(self, problem: Problem, trial: Trial, lead: float) -> Self:
+        """This model, now that its stack of frames is chosen. Video had `lead` times its squared error."""
         return self
 
     def _tuned(self, trial: Trial, ladders: Mapping[str, tuple[float, ...]]) -> Self:

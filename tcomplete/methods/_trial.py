@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tcomplete.ops.clips import as_clip
 from tcomplete.ops.fill.window import window
-from tcomplete.ops.gaps import held_out
+from tcomplete.ops.gaps import held_out, whole_share
 from tcomplete.ops.threads import parallel_map
 from tcomplete.solver import Method, Problem, Solution, solve
 
@@ -41,6 +41,11 @@ class Trial:
         self.problem = replace(problem, data=data, missing=missing).hiding(self.hidden)
         self.usable = self.truth.size >= FEWEST and bool(self.problem.data.any()) and bool(np.ptp(self.truth))
         self._solutions: dict[Method, Solution] = {}
+
+    @property
+    def loses_planes(self) -> bool:
+        """Whether the loss is mostly whole frames or bands. Low rank says nothing of those, and a few mislead."""
+        return whole_share(as_clip(self.problem.missing, self.problem.axes), (1, 2)) > 0.8
 
     @property
     def pictorial(self) -> bool:

@@ -10,7 +10,7 @@ from tcomplete.methods._validated import Ranked
 from tcomplete.methods.blend import FIELD, LOW_RANK, SUBSPACE, Blend
 from tcomplete.methods.patch_groups import FEWEST_FRAMES
 from tcomplete.methods.tctv import TCTV
-from tcomplete.ops.gaps import has_wide_holes, mostly_whole
+from tcomplete.ops.gaps import has_wide_holes, whole_share
 from tcomplete.solver import RESTORE, Method, Problem, solve
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 
@@ -54,7 +54,7 @@ class AutoRestore(Chooser, name="auto", task=RESTORE):
     def resolve(self, problem: Problem) -> Method:
         missing = clips(problem)[1]
         frames, *_, channels = missing.shape
-        if tallest_stack(problem) > 1 and mostly_whole(missing, (1, 2, 3)):
+        if tallest_stack(problem) > 1 and whole_share(missing, (1, 2, 3)) > 0.99:
             return self._for_lost_frames(problem, frames)
         trial = Trial(problem, SMALL if frames == 1 and channels <= 4 else 2 * SMALL)
         model = self._scheduled(problem, Blend().arranged(problem, trial))
@@ -62,7 +62,7 @@ class AutoRestore(Chooser, name="auto", task=RESTORE):
             plain = replace(model, weights=(1.0, 0.0, 0.0), refine=0.0 if trial.whole else 1.0)
             return self._handed_on(plain, "the known samples near the damage are too few or too alike to judge by")
         model, error = self._first_look(problem, trial, model)
-        if mostly_whole(missing, (1, 2)):  # low rank says nothing of those
+        if trial.loses_planes:
             return self._handed_on(model, f"whole frames or bands are missing, and {_description(model)}")
         table = self._may_be_table(problem, trial, error)
         if table or self.effort == "best" or trial.error(TCTV()) < error * (1 if self.effort == "fast" else CLOSE):

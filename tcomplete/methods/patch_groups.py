@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.methods._field import FieldModel, clips
+from tcomplete.methods._trial import Trial
 from tcomplete.ops.clips import as_clip, in_stacks, stacked
 from tcomplete.ops.fill import patch_plan
+from tcomplete.ops.gaps import whole_share
 from tcomplete.solver import RESTORE, Problem, option
 
 STACKED_LEAD = 4
@@ -35,8 +37,11 @@ class PatchGroups(FieldModel, name="patch-groups", task=RESTORE):
         None, "Fill only pixels that lost every channel, in three principal components; for many channels."
     )
 
-    def ahead_of_video(self, problem: Problem, lead: float) -> Self:
-        return self.with_defaults(video=len(clips(problem)[1]) >= FEWEST_FRAMES and lead < STACKED_LEAD)
+    def chosen_over_video(self, problem: Problem, trial: Trial, lead: float) -> Self:
+        missing = clips(problem)[1]
+        # A trial that hides whole dates of a series says nothing of what patches would do to its clouds.
+        untested = trial.loses_planes and problem.quantum <= 1 / 256 and whole_share(missing, (1, 2)) < 0.99
+        return self.with_defaults(video=len(missing) >= FEWEST_FRAMES and lead < STACKED_LEAD and not untested)
 
     def sized(self, problem: Problem) -> Self:
         model = super().sized(problem).with_defaults(video=self.dates == 1)

@@ -113,9 +113,9 @@ def has_wide_holes(missing: NDArray) -> bool:
     return min(grain(missing, 1), grain(missing, 2)) >= WIDE
 
 
-def mostly_whole(missing: Mask, axes: tuple[int, ...]) -> bool:
-    """Whether most of the loss is complete along these axes, as that of whole frames or bands is."""
-    return bool(np.mean(missing.all(axis=axes)) > 0.8 * missing.mean())
+def whole_share(missing: Mask, axes: tuple[int, ...]) -> float:
+    """The share of the loss that is complete along these axes, as that of whole frames or bands is."""
+    return float(np.mean(missing.all(axis=axes)) / (missing.mean() or 1))
 
 
 def depth(seen: Mask, places: tuple[NDArray, ...]) -> NDArray[np.intp]:
