@@ -18,10 +18,10 @@ from PIL import Image
 from scipy import ndimage
 
 import tcomplete
+from tcomplete.decomposition import FORMATS
 from tcomplete.methods import catalogue
 
 SUFFIXES = {"photo": ".png", "cube": ".npy", "clip": ".mkv"}
-FORMATS = ("cp", "tucker", "tsvd", "tt", "tr")
 
 
 def inputs(data: Path) -> dict[str, np.ndarray]:

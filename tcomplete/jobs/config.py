@@ -1,6 +1,7 @@
 """Settings from defaults, then a TOML file, then flags."""
 
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -47,12 +48,12 @@ def read_toml(name: str) -> dict[str, Any]:
         raise UsageError(f"{name} is not valid TOML: {error}; correct that line") from None
 
 
-def read_as(kind: type[S], name: str, cure: str) -> S:
-    """The same, checked against the keys and types of `kind`. `cure` follows the error for an unknown key."""
+def read_as(kind: type[S], name: str, cure: Callable[[str], str]) -> S:
+    """The same, checked against the keys and types of `kind`. `cure` of an unknown key ends its error."""
     table = read_toml(name)
     for key in table:
         if key not in kind.__struct_fields__:
-            raise UsageError(f"{name}: {unknown('key', key, kind.__struct_fields__)}; {cure}")
+            raise UsageError(f"{name}: {unknown('key', key, kind.__struct_fields__)}{cure(key)}")
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
@@ -60,7 +61,7 @@ def read_as(kind: type[S], name: str, cure: str) -> S:
 
 
 def read_config(name: str) -> Config:
-    return read_as(Config, name, "method options go in [options]")
+    return read_as(Config, name, lambda key: "; method options go in [options]")
 
 
 def settings_from(task: str, config: str | None, options: dict[str, Any], **flags: Any) -> Settings:

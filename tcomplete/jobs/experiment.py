@@ -160,7 +160,7 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
 
 def _read(name: str) -> Experiment:
     """Paths in an experiment file start from its folder."""
-    file = read_as(Experiment, name, "give a single method's preset to --method")
+    file = read_as(Experiment, name, lambda key: "; give a single method's preset to --method" * (key == "method"))
     folder = Path(name).parent if Path(name).is_file() else Path()
     return msgspec.structs.replace(
         file,

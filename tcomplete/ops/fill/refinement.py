@@ -47,9 +47,10 @@ def refinements(start: NDArray, missing: NDArray, planner: Planner) -> Iterator[
     for done, ridge in enumerate(np.geomspace(*plan.ridge, plan.passes)):
         corners = references(wanted, plan.size, plan.stride, (done, done * 5 // 2, done * 7 // 4))
         filled = _Pass(x, known, plan, scale, ridge).run(busy(corners, plan.size, stake, plan.spared))
+        change = filled - x
         # Where passes have changed little, the next would too.
-        stake = RECALL * stake + np.einsum("...c,...c->...", filled - x, filled - x)
-        x = filled + plan.momentum * (filled - x)
+        stake = RECALL * stake + np.einsum("...c,...c->...", change, change)
+        x = filled + plan.momentum * change
         count = done + 1 + plan.averaged - plan.passes
         result = filled if count <= 1 else result + (filled - result) / count
         if deep.any() and done == plan.passes - 1:  # carry the change inward, so that it leaves no seam
