@@ -16,6 +16,18 @@ class UsageError(TcompleteError, ValueError):
     """A method, option or value is wrong, whatever the input. The command exits with status 2."""
 
 
+class CorruptError(InputError):
+    """A check has shown that a file is cut short or damaged."""
+
+    def __str__(self) -> str:
+        return f"it is truncated or corrupt ({self.args[0]}); get a complete copy"
+
+
+def internal_fault(error: Exception) -> str:
+    """The words for a bug."""
+    return f"an internal fault ({type(error).__name__}: {error})"
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a misspelt name, with the nearest valid one."""
     names = list(known)

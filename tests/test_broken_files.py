@@ -1,8 +1,11 @@
 """Every format against awkward names, cut files, false headers and outputs that cannot hold the data."""
 
+import errno
+import gzip
 import struct
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import png
@@ -98,3 +101,26 @@ def test_an_output_that_cannot_hold_the_data_is_refused(cli, name, shape, dtype,
     with pytest.raises(InputError, match=f"cannot hold .*{words}"):
         io.write(name, np.zeros(shape, dtype))
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (TypeError("unexpected keyword"), "an internal fault"),
+        (NotImplementedError("packints"), "not supported"),
+        (OSError(errno.ENOTSUP, "no such conversion"), "not supported"),
+        (ValueError("unknown predictor"), "gave up"),
+    ],
+)
+def test_our_own_failures_do_not_blame_the_file(cli, monkeypatch, error, words):
+    io.write("a.png", noise("png"))
+    monkeypatch.setattr("tcomplete.io.png.load", Mock(side_effect=error))
+    with pytest.raises(InputError, match=words) as raised:
+        io.read("a.png")
+    assert "corrupt" not in str(raised.value)
+
+
+def test_compressed_envi_is_not_taken_for_raw_or_cut(cli):
+    Path("a.img").write_bytes(gzip.compress(np.random.default_rng(0).bytes(64)))
+    Path("a.hdr").write_text("ENVI\nsamples = 8\nlines = 8\nbands = 1\ndata type = 1\nfile compression = 1\n")
+    assert "is compressed" in cli("info", "a.hdr", status=1).error

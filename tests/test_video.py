@@ -16,7 +16,8 @@ TIMES = [0, 40, 80, 120, 160, 200]
 def write_clip(name, frames, format="yuv420p", codec="libx264", times=TIMES, audio=False, rotation=0, **tags):
     with av.open(name, "w") as output:
         stream = output.add_stream(codec, rate=25)
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], format
+        coder = stream.codec_context
+        coder.height, coder.width, coder.pix_fmt = *frames.shape[1:3], format
         stream.time_base = stream.codec_context.time_base = Fraction(1, 25 if times is TIMES else 1000)
         for key, value in tags.items():
             setattr(stream.codec_context, key, value)
@@ -148,7 +149,7 @@ def test_a_compressed_mask_video_marks_each_frame(restore, clip, hole):
 
 def test_gif_keeps_its_frames_and_delays(restore, clip, hole):
     first, *rest = (Image.fromarray(frame).quantize(40) for frame in clip)
-    first.save("a.gif", append_images=rest, duration=[50, 100, 50, 200, 50, 70], loop=0)
+    first.save("a.gif", save_all=True, append_images=rest, duration=[50, 100, 50, 200, 50, 70], loop=0)
 
     def shown(name):
         frames = [(np.asarray(f.convert("RGB")), f.info["duration"]) for f in ImageSequence.Iterator(Image.open(name))]
@@ -166,3 +167,13 @@ def test_a_trial_stores_what_it_scored(cli, restore, clip):
     (row,) = restore("a.mp4", "--damage", "blocks:0.1", "--json").rows
     assert (row["after"]["per"], len(row["after"]["psnr_each"])) == ("frame", 6)
     assert cli("score", "a.trial/restored.mkv", "a.mp4", "--json").rows[0]["after"]["psnr"] == row["after"]["psnr"]
+
+
+def test_a_title_that_is_not_utf8_carries_over(restore, hole, smooth):
+    with av.open("a.mkv", "w") as output:
+        output.metadata["title"] = "cafX"
+        stream = output.add_stream("ffv1", rate=25, width=32, height=24)
+        output.mux(stream.encode(av.VideoFrame.from_ndarray(smooth(24, 32, 3))) + stream.encode(None))
+    Path("a.mkv").write_bytes(Path("a.mkv").read_bytes().replace(b"cafX", b"caf\xe9"))
+    restore("a.mkv", "--mask", "mask.npy", "-o", "b.mkv")
+    assert b"caf\xe9" in Path("b.mkv").read_bytes()

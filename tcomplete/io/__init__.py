@@ -1,5 +1,6 @@
 """Files in and out, with their metadata. `formats.Format` says what each format's module provides."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tcomplete.axes import resolve_axes
-from tcomplete.errors import InputError, TcompleteError
+from tcomplete.errors import CorruptError, InputError, TcompleteError, internal_fault
 from tcomplete.io.dataset import Dataset, Header
 from tcomplete.io.formats import FORMATS, LOSSY_OUTPUTS, by_window, envi_header, files_of, format_of, module
 from tcomplete.io.limits import check_limits, check_memory
@@ -21,6 +22,8 @@ from tcomplete.windows import Lazy, lazy
 __all__ = ["Dataset", "Header", "check_output", "describe", "load", "losses", "read", "save", "windows", "write"]
 
 _ADVICE = {2: ".png, .tif or .npy", 3: ".tif or .npy"}
+_BUGS = (AttributeError, ImportError, NameError, TypeError)
+"""Errors that say more about the code than about the file."""
 
 
 def read(path: str | os.PathLike, *, variable: str | None = None, axes: str | None = None) -> Dataset:
@@ -75,7 +78,7 @@ def load(header: Header) -> Dataset:
         check_memory(prod(header.shape) * header.dtype.itemsize)
         dataset = module(header.format).load(header)
         if dataset.samples.shape != header.shape:
-            raise ValueError(f"it declares shape {header.shape} but holds {dataset.samples.shape}")
+            raise CorruptError(f"it declares shape {header.shape} but holds {dataset.samples.shape}")
     return dataset.holding(np.require(dataset.samples, header.dtype, ["C", "W", "E"]))
 
 
@@ -129,13 +132,15 @@ def save(path: Path, dataset: Dataset, staging: Staging) -> None:
         )
     except (TcompleteError, MemoryError):
         raise
+    except _BUGS as error:
+        raise InputError(f"cannot write {path}: {internal_fault(error)}; please report it") from error
     except Exception as error:
         raise InputError(f"cannot write {path}: {_cause(error)}; check the free space, or try another place") from error
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Name the file in an error. Each library has errors of its own for a broken file, so all are caught."""
+    """Name the file in an error. Only a `CorruptError` blames it: a library that gives up may just lack a feature."""
     try:
         yield
     except InputError as error:
@@ -144,10 +149,14 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except PermissionError as error:
         raise InputError(f"cannot read {path}: permission denied; check who may read it") from error
+    except _BUGS as error:
+        raise InputError(f"cannot read {path}: {internal_fault(error)}; please report it") from error
     except Exception as error:
-        raise InputError(
-            f"cannot read {path}: it is truncated, corrupt or misnamed ({_cause(error)}); get a complete copy"
-        ) from error
+        if isinstance(error, NotImplementedError) or getattr(error, "errno", None) in (errno.ENOTSUP, errno.ENOSYS):
+            cause = f"it uses a feature that is not supported ({_cause(error)}); convert it with another program"
+        else:
+            cause = f"its reader gave up ({_cause(error)}); if another program opens it, convert it there"
+        raise InputError(f"cannot read {path}: {cause}") from error
 
 
 def _cause(error: Exception) -> str:

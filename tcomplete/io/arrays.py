@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from tcomplete.axes import resolve_axes
-from tcomplete.errors import InputError
+from tcomplete.errors import CorruptError, InputError
 from tcomplete.io.dataset import Dataset, Header
 from tcomplete.io.limits import check_limits
 from tcomplete.io.raw import Layout
@@ -36,7 +36,7 @@ def describe(path: Path, variable: str | None) -> Header:
             raise InputError("it holds pickled objects, which are never loaded; save a numeric array")
         check_limits(shape, resolve_axes(shape))
         if (offset := file.tell()) + prod(shape) * dtype.itemsize > path.stat().st_size:
-            raise ValueError("it is shorter than its header declares")
+            raise CorruptError("it is shorter than its header declares")
     native = {"layout": Layout(shape, dtype, tuple(range(len(shape)))[:: -1 if fortran else 1], offset)}
     return Header(path, "arrays", shape, dtype, resolve_axes(shape), bare=True, native=native)
 

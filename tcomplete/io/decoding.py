@@ -12,13 +12,18 @@ from av.stream import Disposition, Stream
 from av.video.reformatter import Interpolation
 from numpy.typing import NDArray
 
+from tcomplete.errors import CorruptError
+
 _SUBSAMPLING = {(4, 4): "444", (2, 4): "422", (2, 2): "420", (4, 2): "440", (1, 4): "411", (1, 1): "410"}
+
+VERBATIM_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
+"""Tags that are not UTF-8 pass through byte for byte. From version 19 on, PyAV does so unasked."""
 
 
 def opened(path: Path) -> InputContainer:
     """The name is never taken for a URL, nor the content for a playlist of other files."""
     options = {"format_whitelist": "mov,matroska,avi,yuv4mpegpipe,mpegts", "protocol_whitelist": "file"}
-    return av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="replace")
+    return av.open(f"file:{path.absolute()}", container_options=options, **VERBATIM_TAGS)
 
 
 @contextmanager
@@ -35,7 +40,7 @@ def logged_faults() -> Iterator[None]:
         av.logging.set_skip_repeated(skips)
     for _, sender, text in records:
         if "matroska" in sender or sender == "ffv1":
-            raise ValueError(text)
+            raise CorruptError(text)
 
 
 def checked_frames(source: InputContainer, index: int) -> Iterator[av.VideoFrame]:
@@ -43,7 +48,7 @@ def checked_frames(source: InputContainer, index: int) -> Iterator[av.VideoFrame
         with logged_faults():
             frames = stream.decode(packet)
         if any(frame.is_corrupt for frame in frames):
-            raise ValueError("a frame is damaged")
+            raise CorruptError("a frame is damaged")
         yield from frames
 
 

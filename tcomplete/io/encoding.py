@@ -137,9 +137,13 @@ def write_frames(path: Path, header: Header, pictures: Iterator[NDArray], change
         if source and planar and suffix == ".y4m" and native["container"] == "yuv4mpegpipe":
             _rewrite_y4m(path, header.path, map(frame_for, source.decode(video=0)))
             return
-        options = {"avoid_negative_ts": "disabled", "strict": "unofficial", "movflags": "faststart"}
+        options = {"avoid_negative_ts": "disabled", "strict": "unofficial"}
+        if _CONTAINERS[suffix] in ("mov", "mp4"):
+            options["movflags"] = "faststart"
         options["fflags"] = "bitexact"  # no random identifiers, so that equal runs give equal files
-        output = stack.enter_context(av.open(f"file:{path}", "w", _CONTAINERS[suffix], container_options=options))
+        output = stack.enter_context(
+            av.open(f"file:{path}", "w", _CONTAINERS[suffix], container_options=options, **decoding.VERBATIM_TAGS)
+        )
         stream, copies = _add_streams(output, source, header, coding, tags)
         base = stream.codec_context.time_base
         spans: dict[int, int] = {}
@@ -173,24 +177,24 @@ def _add_streams(
     step = Fraction(float(np.median(header.durations or [1 / DEFAULT_RATE]))).limit_denominator(60000)
     rate = (original and (original.average_rate or original.guessed_rate)) or 1 / (step or Fraction(1, DEFAULT_RATE))
     stream: Any = output.add_stream(coding.codec, rate=rate, options=coding.options)
-    size = header.size("H"), header.size("W")
-    stream.height, stream.width = size[::-1] if original and header.orientation > 4 else size
-    stream.pix_fmt, stream.thread_type = coding.format, "AUTO"
+    coder, size = stream.codec_context, (header.size("H"), header.size("W"))
+    coder.height, coder.width = size[::-1] if original and header.orientation > 4 else size
+    coder.pix_fmt, coder.thread_type = coding.format, "AUTO"
     fixed = output.format.name in ("avi", "yuv4mpegpipe") or not (original or _variable_rate(header))
     fixed = fixed and not (source and source.format.name == output.format.name)
     base = 1 / rate if fixed else original.time_base if original else Fraction(1, 1000)
-    stream.time_base = stream.codec_context.time_base = base
+    stream.time_base = coder.time_base = base
     for name, value in tags.items():
-        setattr(stream.codec_context, name, value)
+        setattr(coder, name, value)
     copies: dict[int, Any] = {}
     if not source:
         return stream, copies
     output.metadata.update(source.metadata)
     _copy_labels(original, stream)
     stream.set_display_matrix(header.native["matrix"])
-    stream.codec_context.field_order = original.codec_context.field_order
+    coder.field_order = original.codec_context.field_order
     if header.native["aspect"]:
-        stream.codec_context.sample_aspect_ratio = header.native["aspect"]
+        coder.sample_aspect_ratio = header.native["aspect"]
     for index, codec in header.native["other codecs"].items():
         if codec in _accepted(output.format.name) and output.format.name != "yuv4mpegpipe":
             copies[index] = output.add_stream_from_template(source.streams[index], opaque=True)
@@ -215,6 +219,7 @@ def _timeline(
             yield None, start, duration
         return
     remaining, start, duration = iter(durations), -np.inf, 0.0
+    packet: Any
     for packet in source.demux():
         if packet.stream.index == header.native["index"]:
             frame: Any

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from spectral.io import envi
 
-from tcomplete.errors import InputError
+from tcomplete.errors import CorruptError, InputError
 from tcomplete.io.dataset import Bands, Dataset, Grid, Header
 from tcomplete.io.formats import SUFFIXES, envi_header, files_of
 from tcomplete.io.limits import check_limits
@@ -36,12 +36,14 @@ def describe(path: Path, variable: str | None) -> Header:
     for key, valid in (("interleave", _ORDERS), ("data type", envi.envi_to_dtype), ("byte order", ("0", "1"))):
         if fields[key].lower() not in valid:
             raise InputError(f"{header_path.name} has {key} = {fields[key]}; use one of {', '.join(valid)}")
+    if fields.get("file compression", "0") != "0":
+        raise InputError(f"{data_path.name} is compressed, which is not supported; gunzip it, and edit its header")
     envi.check_compatibility(fields)
     layout = envi.gen_params(fields)
     shape, dtype = (layout.nrows, layout.ncols, layout.nbands), np.dtype(layout.dtype)
     check_limits(shape, "HWB")
     if (size := data_path.stat().st_size) < (needed := layout.offset + prod(shape) * dtype.itemsize):
-        raise ValueError(f"{data_path.name} has {size:,} bytes and its header declares {needed:,}")
+        raise CorruptError(f"{data_path.name} has {size:,} bytes and its header declares {needed:,}")
     interleave, nodata = fields["interleave"].lower(), _numbers(fields, "data ignore value")
     return Header(
         path,

@@ -2,11 +2,13 @@
 
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageSequence
 
+from tcomplete.errors import CorruptError
 from tcomplete.io import pixels
 from tcomplete.io.dataset import Dataset, Header
 from tcomplete.io.limits import check_limits, check_memory
@@ -18,7 +20,7 @@ UNSET_DELAY = 100
 def describe(path: Path, variable: str | None) -> Header:
     with pixels.opened(path) as image:
         if image.format == "GIF" and not path.read_bytes().rstrip(b"\0\r\n").endswith(b";"):
-            raise ValueError("the GIF trailer is absent")
+            raise CorruptError("the GIF trailer is absent")
         frames = getattr(image, "n_frames", 1)
         shape = (frames, image.height, image.width, 3)
         check_limits(shape, "THWC")
@@ -65,9 +67,11 @@ def save(path: Path, dataset: Dataset) -> None:
     options = {"loop": str(-1 if loop is None else loop), "final_delay": str(ends[-1] - starts[-1])}
     with av.open(f"file:{path}", "w", format="gif", options=options) as output:
         stream = output.add_stream("gif", rate=100, options={"gifflags": "0", "global_palette": "0"})
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], "pal8"
+        coder = stream.codec_context
+        coder.height, coder.width, coder.pix_fmt = *frames.shape[1:3], "pal8"
         for picture, known, start in zip(frames, kept, starts, strict=True):
-            frame = av.VideoFrame.from_ndarray(_indexed(picture, known), format="pal8")  # type: ignore[arg-type]
+            indexed: Any = _indexed(picture, known)
+            frame = av.VideoFrame.from_ndarray(indexed, format="pal8")
             frame.pts, frame.time_base = start, Fraction(1, 100)
             output.mux(stream.encode(frame))
         output.mux(stream.encode(None))

@@ -41,7 +41,7 @@ def describe(path: Path, variable: str | None) -> Header:
 
 def load(header: Header) -> Dataset:
     with header.path.open("rb") as file:
-        samples = loadmat(file, variable_names=[header.variable])[header.variable]
+        samples = loadmat(file, variable_names=[header.variable], spmatrix=False)[header.variable]
     if np.iscomplexobj(samples):
         raise InputError(f"{header.variable} is complex; give real numbers")
     return Dataset(header, samples.toarray() if issparse(samples) else samples)  # a logical mask may be sparse

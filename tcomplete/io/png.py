@@ -83,7 +83,7 @@ def save(path: Path, dataset: Dataset) -> None:
 def _direct(stored: NDArray) -> list[Chunk]:
     plain = stored[..., 0] if stored.shape[-1] == 1 else stored
     # Run-length matching after filtering is several times faster than the default search, and as small on photos.
-    return _chunks(imagecodecs.png_encode(plain, level=1, strategy=zlib.Z_RLE))
+    return _chunks(bytes(imagecodecs.png_encode(plain, level=1, strategy=zlib.Z_RLE)))
 
 
 def _in_own_storage(dataset: Dataset, stored: NDArray) -> list[Chunk]:

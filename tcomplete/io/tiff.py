@@ -11,7 +11,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from tcomplete.errors import InputError
+from tcomplete.errors import CorruptError, InputError
 from tcomplete.io import pixels, tifftags
 from tcomplete.io.dataset import Dataset, Header
 from tcomplete.io.formats import module
@@ -40,7 +40,7 @@ def _opened(path: Path) -> Iterator[Any]:
     finally:
         tifffile.logger().removeFilter(catch)
     if faults:
-        raise ValueError(faults[0])
+        raise CorruptError(faults[0])
 
 
 def _is_geotiff(file: Any, path: Path) -> bool:
@@ -68,7 +68,7 @@ def _check_complete(pages: Iterable[Any], path: Path) -> None:
     size = path.stat().st_size
     for page in pages:
         if page is None or max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > size:
-            raise ValueError("some of its samples lie past its end, or in another file")
+            raise CorruptError("some of its samples lie past its end, or in another file")
 
 
 def describe(path: Path, variable: str | None) -> Header:

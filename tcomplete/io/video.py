@@ -12,7 +12,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from tcomplete.errors import InputError
+from tcomplete.errors import CorruptError, InputError
 from tcomplete.io import decoding, encoding, pixels
 from tcomplete.io.dataset import Dataset, Header
 from tcomplete.windows import Lazy, Window, over_channels
@@ -72,7 +72,7 @@ def _chosen_stream(source: InputContainer, variable: str | None) -> av.VideoStre
             return stream
     if not streams:
         raise InputError("it holds no video stream; give a video")
-    listed = ", ".join(f"{stream.index} ({stream.width}×{stream.height})" for stream in streams)
+    listed = ", ".join(f"{s.index} ({s.codec_context.width}×{s.codec_context.height})" for s in streams)
     raise InputError(f"it has no video stream {variable!r}; pick one with --variable: {listed}")
 
 
@@ -83,24 +83,24 @@ def _durations(source: InputContainer, stream: av.VideoStream, path: Path) -> tu
     with decoding.logged_faults():
         for packet in source.demux(stream):
             if packet.is_corrupt:
-                raise ValueError("a frame is incomplete")
+                raise CorruptError("a frame is incomplete")
             if packet.size:
                 stored, last_byte = stored + 1, (packet.pos or 0) + packet.size
                 start = packet.dts if packet.pts is None or container == "avi" else packet.pts
                 if not packet.is_discard:
                     times.append((start or 0, packet.duration or 0))
     if not times:
-        raise ValueError("it holds no frame")
+        raise CorruptError("it holds no frame")
     times.sort()
     ticks = [after[0] - before[0] for before, after in pairwise(times)]
     # AVI counts time in chunks, some of them empty, so a packet's own duration says nothing there.
     ticks.append(ticks[-1] if ticks and (container == "avi" or not times[-1][1]) else times[-1][1] or 1)
     if container == "yuv4mpegpipe" and last_byte != path.stat().st_size:
-        raise ValueError("its last frame is incomplete")
+        raise CorruptError("its last frame is incomplete")
     if (container == "avi" and times[-1][0] + max(ticks) < stream.frames) or (
         "mov" in container and stored < len(stream.index_entries)
     ):
-        raise ValueError(f"it ends after {stored} of its frames")
+        raise CorruptError(f"it ends after {stored} of its frames")
     return tuple(float(tick * stream.time_base) for tick in ticks)
 
 
@@ -147,7 +147,7 @@ def frames(header: Header) -> Iterator[NDArray]:
                 raise InputError(f"its size changes at frame {count}; split it there")
             yield picture
     if count != header.shape[0]:
-        raise ValueError(f"{count} frames decode, and it declares {header.shape[0]}")
+        raise CorruptError(f"{count} frames decode, and it declares {header.shape[0]}")
 
 
 class _Cursor:

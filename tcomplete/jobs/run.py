@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tcomplete import io, report
 from tcomplete.damages import damage
-from tcomplete.errors import InputError, TcompleteError
+from tcomplete.errors import InputError, TcompleteError, internal_fault
 from tcomplete.io import Dataset, Header
 from tcomplete.io.maskfile import mask_dataset
 from tcomplete.io.staging import Staging, check_targets
@@ -96,7 +96,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory; give a lower --memory, so that the tiles are smaller"
     logging.getLogger(__name__).error("a job failed", exc_info=error)
-    return f"an internal fault ({type(error).__name__}: {error}); try another --method, and please report it"
+    return f"{internal_fault(error)}; try another --method, and please report it"
 
 
 def _results(work: Work) -> Files:

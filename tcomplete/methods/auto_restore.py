@@ -102,7 +102,7 @@ class AutoRestore(Chooser, name="auto", task=RESTORE):
         if not trial.pictorial:
             return True
         if problem.quantum > 1 / 256:
-            return low_rank and (rough or "C" not in problem.axes or self.effort == "best")
+            return bool(low_rank) and (bool(rough) or "C" not in problem.axes or self.effort == "best")
         cheap = not problem.quantum and trial.whole
         return low_rank or ((rough or cheap) and not has_wide_holes(clips(trial.problem)[1]))
 

@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import dataclass, field, fields, is_dataclass
+from inspect import get_annotations
 from math import isfinite
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -80,7 +81,7 @@ def options_of(cls: type) -> dict[str, Option]:
     types = get_type_hints(cls)
     bases = filter(is_dataclass, reversed(cls.__mro__))
     declared = {f.name: f.metadata for base in bases for f in fields(base) if "help" in f.metadata}
-    depth = {name: n for n, base in enumerate(cls.__mro__) for name in vars(base).get("__annotations__", ())}
+    depth = {name: n for n, base in enumerate(cls.__mro__) for name in get_annotations(base)}
     return {
         f.name: Option(f.name, types[f.name], f.default, **declared[f.name])
         for f in sorted(fields(cls), key=lambda f: depth[f.name])

@@ -57,7 +57,7 @@ def local_loss(missing: NDArray) -> float:
     for axis, side in enumerate((5, 16, 16)):
         starts = np.arange(0, share.shape[axis], side)
         lengths = np.diff(starts, append=share.shape[axis]).reshape(-1, *[1] * (2 - axis))
-        share = np.add.reduceat(share, starts, axis) / lengths
+        share = np.divide(np.add.reduceat(share, starts, axis), lengths)
     return round(float(np.square(share).sum() / (share.sum() or 1)), 2)
 
 

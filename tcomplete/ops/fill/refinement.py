@@ -122,7 +122,7 @@ class _Pass:
         diagonal = np.einsum("gii->gi", covariance)
         diagonal += 1e-4 * variance[:, None]  # keeps float32 from losing a pivot at an edge in a flat picture
 
-        typical = gather(self.known, groups.nearest(1)).sum(axis=-1).mean()
+        typical = float(gather(self.known, groups.nearest(1)).sum(axis=-1).mean())
         groups = groups.nearest(filled_members(typical))
         known = gather(self.known, groups)
         share = known.mean(axis=-1, keepdims=True)

@@ -34,7 +34,7 @@ class Blocks:
         windows, spoilt = (
             sliding_window_view(a, shape, (1, 2))[:, :: SIDE // 2, :: SIDE // 2] for a in (clip, unusable)
         )
-        count = np.prod(windows.shape[:3])
+        count = int(np.prod(windows.shape[:3]))
         at = np.unravel_index(np.arange(0, count, windows.size // MOST_SAMPLES | 1), windows.shape[:3])
         blocks, spoilt = windows[at], spoilt[at].mean(axis=(1, 2, 3))
         usable = (spoilt <= max(0.02, np.quantile(spoilt, 0.2))) & np.ptp(blocks, axis=(2, 3)).any(axis=1)
