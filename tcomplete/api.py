@@ -96,6 +96,8 @@ def denoise(
 ) -> Result:
     """Remove noise and outliers whose places are unknown.
 
+    By default the noise is measured. `strength=0.5` removes half of it, `strength=1.5` takes it to be that much
+    stronger, and `sigma=` gives its level as a share of the data's range.
     Missing samples, marked as for `restore`, have no influence and come back as they were.
     """
     resources = Resources.of(memory, tile, jobs, device, scheduler)

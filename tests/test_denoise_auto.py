@@ -7,10 +7,10 @@ from skimage.data import astronaut, camera
 
 import tcomplete
 from tcomplete.ops.noise.inverse import ridge_inverse
-from tcomplete.ops.noise.level import Blocks
+from tcomplete.ops.noise.level import band_sigma
 from tcomplete.ops.noise.outliers import spatial_median
 from tcomplete.ops.noise.predictors import band_residual
-from tcomplete.ops.noise.tone import destabilise, stabilise, unclip
+from tcomplete.ops.noise.tone import unclip
 
 PHOTO = astronaut()[60:156, 170:266]
 CLIP = np.stack([astronaut()[80 + t : 128 + t, 190 + 2 * t : 238 + 2 * t] for t in range(6)])
@@ -83,20 +83,13 @@ def test_a_low_rank_table_is_recovered_exactly():
 def test_the_level_of_each_channel_is_measured_through_texture():
     sigma = np.array([0.02, 0.04, 0.08])
     clip = camera()[None, :256, 150:406, None] / 255 + sigma * np.random.default_rng(0).normal(size=(256, 256, 3))
-    blocks = Blocks.of(clip, np.zeros(clip.shape, bool))
-    np.testing.assert_allclose(blocks.sigma(), sigma, rtol=0.08)
-    assert blocks.is_white() and blocks.slope() == 0
+    np.testing.assert_allclose(band_sigma(clip, np.zeros(clip.shape, bool)), sigma, rtol=0.08)
 
 
-def test_clipping_and_photon_noise_leave_no_bias():
+def test_clipping_leaves_no_bias():
     rng, values = np.random.default_rng(0), np.array([0.02, 0.1, 0.5, 0.95])
     clipped = (values + rng.normal(0, 0.1, (200_000, 4))).clip(0, 1).mean(axis=0)
     np.testing.assert_allclose(unclip(clipped, 0.1, 0, 1), values, atol=2e-3)
-
-    photons, sigma = rng.poisson(50 * values[1:], (200_000, 3)) / 50 - 0.5, np.full(3, 0.1)
-    even = stabilise(photons, sigma, 1 / 50)
-    np.testing.assert_allclose(even.std(axis=0), sigma, rtol=0.02)
-    np.testing.assert_allclose(destabilise(even.mean(axis=0), sigma, 1 / 50) + 0.5, values[1:], atol=2e-3)
 
 
 def test_kernels_match_their_plain_forms():

@@ -56,8 +56,7 @@ def resources_from(flags: dict[str, Any]) -> Resources:
 def _understood(task: str, flags: dict[str, Any]) -> tuple[Request, Settings]:
     """The flags, sorted into the files and the settings."""
     mask, options = flags.pop("mask", None), flags.pop("options", {})
-    if effort := flags.pop("effort", None):
-        options["effort"] = effort
+    options |= {name: value for name in ("effort", "strength") if (value := flags.pop(name, None)) is not None}
     files = {field.name: flags.pop(field.name) for field in fields(Request) if field.name in flags}
     settings = settings_from(task, flags.pop("config"), options, alpha_mask=mask == "alpha", **flags)
     if task == DAMAGE and not settings.damage:

@@ -9,6 +9,12 @@ from tcomplete.cli import _options
 @_options.inputs
 @_options.output
 @click.option("--save-sparse", type=click.Path(readable=False), help="Keep what was removed in this file or folder.")
+@click.option(
+    "--strength",
+    type=click.FloatRange(0, 10),
+    metavar="X",
+    help="Remove less (0.5) or more (1.5) than is measured.  [default: 1]",
+)
 @_options.solving
 @_options.reading
 @_options.recursive
@@ -21,6 +27,7 @@ def command(**flags: Any) -> int:
     denoised and scored. With no input, it is a trial on a bundled photo.
 
     \b
+    tcomplete denoise night.jpg --strength 0.7
     tcomplete denoise cube.hdr --save-sparse noise.hdr
     tcomplete denoise photos/ -o clean/ --report clean.csv
     tcomplete denoise --method trpca-tnn

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from math import prod
 from pathlib import Path
 
@@ -88,7 +89,20 @@ def windows(header: Header) -> Dataset:
         return load(header).mapped(lazy)
     with reading(header.path):
         dataset = module(header.format).windows(header)
-    return dataset.mapped(lambda array: Lazy(array.shape, array.dtype, reading(header.path)(array.read)))
+    return dataset.mapped(partial(_named_in_errors, header.path))
+
+
+def stored_planes(header: Header) -> tuple[Lazy, Lazy]:
+    """The luma and the chroma of a YUV video."""
+    from tcomplete.io import video
+
+    with reading(header.path):
+        luma, chroma = video.stored_planes(header)
+    return _named_in_errors(header.path, luma), _named_in_errors(header.path, chroma)
+
+
+def _named_in_errors(path: Path, array: Lazy) -> Lazy:
+    return Lazy(array.shape, array.dtype, reading(path)(array.read))
 
 
 def check_output(path: Path, header: Header, overwrite: bool) -> None:

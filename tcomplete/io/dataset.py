@@ -113,6 +113,8 @@ class Dataset:
     """The pixels that a GeoTIFF's internal mask marks as absent."""
     changed: Windowed | None = field(default=None, repr=False)
     """Which samples differ from the file's. Given that, a writer keeps the file's own palette, depth or YUV planes."""
+    planes: tuple[Windowed, Windowed] | None = field(default=None, repr=False)
+    """New luma and chroma for a YUV video, as it stores them. Its writer takes these in place of the samples."""
 
     @property
     def axes(self) -> str:
@@ -143,7 +145,7 @@ class Dataset:
 
     def mapped(self, change: Callable[[Windowed], Windowed]) -> Self:
         """With each of its arrays changed in the same way."""
-        arrays = {name: array for name, array in vars(self).items() if name != "header" and array is not None}
+        arrays = {name: x for name, x in vars(self).items() if name not in ("header", "planes") and x is not None}
         return replace(self, **{name: change(array) for name, array in arrays.items()})
 
     def loaded(self) -> Self:

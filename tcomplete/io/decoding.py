@@ -92,6 +92,15 @@ def planes(frame: av.VideoFrame) -> list[NDArray]:
     return [np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] for plane in stored]
 
 
+def from_planes(samples: list[NDArray], format: str, tags: dict[str, int]) -> av.VideoFrame:
+    frame = av.VideoFrame(samples[0].shape[1], samples[0].shape[0], format)
+    for name, value in tags.items():
+        setattr(frame, name, value)
+    for plane, values in zip(planes(frame), samples, strict=True):
+        plane[...] = values
+    return frame
+
+
 def patched(source: av.VideoFrame, picture: NDArray, changed: NDArray, native: dict[str, Any]) -> av.VideoFrame:
     """The source's own YUV samples, but for those that cover only changed pixels."""
     how = native["read as"], native["planar"], native["tags"]

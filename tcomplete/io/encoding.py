@@ -1,6 +1,6 @@
 """Writing a video: the choice of codec, and carrying over timing, tags and the other streams."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from fractions import Fraction
 from functools import cache
@@ -111,6 +111,14 @@ def _roomy(header: Header) -> bool:
     return min(header.size("H"), header.size("W")) >= 16
 
 
+def _tags(header: Header, suffix: str, coding: Coding) -> dict[str, int]:
+    native = header.native if header.format == "video" else {}
+    tags = native.get("tags", {}) | ({} if "yuv" in coding.format else _RGB)
+    if "yuv" in coding.format and not native.get("planar"):
+        tags |= {"colorspace": 2, "color_range": 1} if suffix == ".y4m" else _BT709  # Y4M cannot name its matrix
+    return tags
+
+
 def write_frames(path: Path, header: Header, pictures: Iterator[NDArray], changed: Iterator[NDArray] | None) -> None:
     """Encode displayed pictures, one at a time, with all else taken from the file that `header` describes.
 
@@ -119,10 +127,7 @@ def write_frames(path: Path, header: Header, pictures: Iterator[NDArray], change
     suffix, native = path.suffix.lower(), header.native if header.format == "video" else {}
     planar = native.get("planar") if changed is not None else None
     coding = _coding(header, suffix, planar)
-    tags = native.get("tags", {}) | ({} if "yuv" in coding.format else _RGB)
-    if "yuv" in coding.format and not native.get("planar"):
-        tags |= {"colorspace": 2, "color_range": 1} if suffix == ".y4m" else _BT709  # Y4M cannot name its matrix
-    orientation = header.orientation if native else 1
+    orientation, tags = header.orientation if native else 1, _tags(header, suffix, coding)
 
     def frame_for(original: av.VideoFrame | None) -> av.VideoFrame:
         picture = pixels.as_stored(next(pictures), orientation)
@@ -132,6 +137,21 @@ def write_frames(path: Path, header: Header, pictures: Iterator[NDArray], change
         picture = picture[..., 0] if picture.shape[2:] == (1,) else picture
         return decoding.from_pixels(picture, _pixel_format(header), coding.format, tags)
 
+    _write(path, header, planar, frame_for)
+
+
+def write_planes(path: Path, header: Header, frames: Iterator[av.VideoFrame]) -> None:
+    """The same for new frames in the YUV source's own format."""
+    format = _coding(header, path.suffix.lower(), header.native["planar"]).format
+    _write(path, header, header.native["planar"], lambda _: next(frames).reformat(format=format))
+
+
+def _write(
+    path: Path, header: Header, planar: str | None, frame_for: Callable[[av.VideoFrame | None], av.VideoFrame]
+) -> None:
+    """`frame_for` makes each new frame, given the source's."""
+    suffix, native = path.suffix.lower(), header.native if header.format == "video" else {}
+    coding = _coding(header, suffix, planar)
     with ExitStack() as stack:
         source = stack.enter_context(decoding.opened(header.path)) if native else None
         if source and planar and suffix == ".y4m" and native["container"] == "yuv4mpegpipe":
@@ -144,7 +164,7 @@ def write_frames(path: Path, header: Header, pictures: Iterator[NDArray], change
         output = stack.enter_context(
             av.open(f"file:{path}", "w", _CONTAINERS[suffix], container_options=options, **decoding.VERBATIM_TAGS)
         )
-        stream, copies = _add_streams(output, source, header, coding, tags)
+        stream, copies = _add_streams(output, source, header, coding, _tags(header, suffix, coding))
         base = stream.codec_context.time_base
         spans: dict[int, int] = {}
 

@@ -1,7 +1,8 @@
 """Video, through PyAV. `frames` decodes a clip lazily, and `encoding.write_frames` encodes one the same way."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from tcomplete.errors import CorruptError, InputError
 from tcomplete.io import decoding, encoding, pixels
 from tcomplete.io.dataset import Dataset, Header
-from tcomplete.windows import Lazy, Window, over_channels
+from tcomplete.windows import Lazy, Window, Windowed, over_channels
 
 _LOSSLESS_CODECS = ("ffv1", "rawvideo", "png", "huffyuv", "ffvhuff", "utvideo", "qtrle")
 
@@ -137,44 +138,81 @@ def _native(source: InputContainer, stream: av.VideoStream, first: av.VideoFrame
     }
 
 
-def frames(header: Header) -> Iterator[NDArray]:
-    """Each frame as it is displayed: grey or RGB, with alpha last if there is any."""
-    count = 0
+def _decoded(header: Header) -> Iterator[av.VideoFrame]:
+    count, size = 0, header.shape[2:0:-1] if header.orientation > 4 else header.shape[1:3]
     with decoding.opened(header.path) as source:
         for count, frame in enumerate(decoding.checked_frames(source, header.native["index"]), 1):
-            picture = pixels.upright(decoding.to_pixels(frame, header.native["read as"]), header.orientation)
-            if picture.shape[:2] != header.shape[1:3]:
+            if (frame.height, frame.width) != size:
                 raise InputError(f"its size changes at frame {count}; split it there")
-            yield picture
+            yield frame
     if count != header.shape[0]:
         raise CorruptError(f"{count} frames decode, and it declares {header.shape[0]}")
+
+
+def frames(header: Header) -> Iterator[NDArray]:
+    """Each frame as it is displayed: grey or RGB, with alpha last if there is any."""
+    return (_displayed(frame, header) for frame in _decoded(header))
+
+
+def _displayed(frame: av.VideoFrame, header: Header) -> NDArray:
+    return pixels.upright(decoding.to_pixels(frame, header.native["read as"]), header.orientation)
 
 
 class _Cursor:
     """Keeps the frames last asked for. Later ones are decoded in turn, and earlier ones from the start again."""
 
-    def __init__(self, header: Header) -> None:
-        self._header, self._decoder = header, frames(header)
+    def __init__(self, decode: Callable[[], Iterator[NDArray]], count: int) -> None:
+        self._decode, self._decoder, self._count = decode, decode(), count
         self._kept: deque[NDArray] = deque()
         self._decoded = 0
 
     def read(self, wanted: slice, part: tuple) -> NDArray:
         if wanted.start < self._decoded - len(self._kept):
-            self._decoder, self._kept, self._decoded = frames(self._header), deque(), 0
+            self._decoder, self._kept, self._decoded = self._decode(), deque(), 0
         while True:
-            while self._kept and self._decoded - len(self._kept) < wanted.start:
+            # A frame more is kept, since noise is measured from the second frame of a tile on.
+            while self._kept and self._decoded - len(self._kept) < wanted.start - 1:
                 self._kept.popleft()
             if self._decoded >= wanted.stop:
                 break
             self._kept.append(next(self._decoder))
             self._decoded += 1
-        if self._decoded == self._header.shape[0]:
+        if self._decoded == self._count:
             deque(self._decoder, 0)  # which checks that no more follow
-        return np.stack([self._kept[n][part] for n in range(wanted.stop - wanted.start)])
+        first = self._decoded - len(self._kept)
+        return np.stack([self._kept[n - first][part] for n in range(wanted.start, wanted.stop)])
+
+
+def stored_planes(header: Header) -> tuple[Lazy, Lazy]:
+    """The luma (frames, rows, columns) and the chroma (frames, rows, columns, 2) of a YUV video."""
+
+    def lazily(pick: Callable[[list[NDArray]], NDArray]) -> Lazy:
+        def decode() -> Iterator[NDArray]:
+            return (pick(decoding.planes(frame.reformat(format=header.native["planar"]))) for frame in _decoded(header))
+
+        first, cursor = next(decode()), _Cursor(decode, header.shape[0])
+        return Lazy((header.shape[0], *first.shape), first.dtype, lambda window: cursor.read(window[0], window[1:]))
+
+    return lazily(lambda planes: planes[0].copy()), lazily(lambda planes: np.dstack(planes[1:3]))
+
+
+def _frames_of(planes: tuple[Windowed, Windowed], wanted: slice, header: Header) -> Iterator[av.VideoFrame]:
+    for n in range(wanted.start, wanted.stop):
+        luma, chroma = (plane[n : n + 1][0] for plane in planes)
+        yield decoding.from_planes([luma, *np.moveaxis(chroma, -1, 0)], header.native["planar"], header.native["tags"])
+
+
+def pixels_of(planes: tuple[Windowed, Windowed], header: Header) -> Lazy:
+    """What the video would show with these planes."""
+
+    def read(window: Window) -> NDArray:
+        return np.stack([_displayed(frame, header)[window[1:]] for frame in _frames_of(planes, window[0], header)])
+
+    return Lazy(header.shape, header.dtype, read)
 
 
 def windows(header: Header) -> Dataset:
-    cursor = _Cursor(header)
+    cursor = _Cursor(partial(frames, header), header.shape[0])
 
     def alpha(window: Window) -> NDArray:
         return cursor.read(window[0], (*window[1:], -1))
@@ -195,6 +233,11 @@ def _colours_differ(changed: NDArray) -> NDArray:
 
 
 def save(path: Path, dataset: Dataset) -> None:
+    if dataset.planes:
+        encoding.write_planes(
+            path, dataset.header, _frames_of(dataset.planes, slice(0, len(dataset.samples)), dataset.header)
+        )
+        return
     changed, steps = dataset.changed, [slice(n, n + 1) for n in range(len(dataset.samples))]
     if changed is not None and changed.ndim == 4:
         # YUV cannot keep one colour of a pixel and change another.

@@ -166,7 +166,7 @@ def _solved_files(job: Job, scene: Scene, given: Windowed, result: Solved) -> Fi
     files, parts = Files(), (scene.split(array) for array in (given, result.restored, result.changed))
     for n, (member, before, after, changed) in enumerate(zip(scene.members, *parts, strict=True)):
         if job.outputs:
-            files[job.outputs[n]] = outputs.updated(member, after, changed, job.settings)
+            files[job.outputs[n]] = replace(outputs.updated(member, after, changed, job.settings), planes=result.planes)
         if job.sparse_outputs:
             path = job.sparse_outputs[n]
             files[path] = outputs.sparse_dataset(before, after, changed, member.header, path)

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Literal
+from dataclasses import field, replace
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,46 +14,90 @@ from tcomplete.ops.clips import as_clip
 from tcomplete.solver import Method, Problem, Step, option
 
 FAINT = 4 / 255
-"""Noise under this share of the range cannot be told from fine texture."""
-HARMLESS = 1.3 / 255
-"""A root mean square change that leaves 45 dB, after rounding to 8 bits."""
+"""Noise under this share of the range is hard to tell from fine texture."""
 SMALLEST_SIDE = 4
-SURVEYED_SAMPLES = 1 << 20
+SURVEYED_SAMPLES = 3 << 18
+SURVEYED_FRAMES = 3
+STRIPE_SIDE = 384
+"""Stripes are looked for in a square of this side."""
 
 
-class Blind(Method):
-    picture_tol = 1e-9  # the schedule is fixed
+class Steered(Method):
+    """What a user may tell `auto` about the noise. It passes both on to its model."""
+
     surveyed_samples = SURVEYED_SAMPLES
 
-    outliers: float | None = option(None, "A first guess at the share of outliers; 0 looks for none.", ge=0, lt=1)
-    stripes: bool | None = option(None, "Whether to remove offsets of whole columns.")
+    strength: float = option(
+        1.0, "Under 1, the share of the noise that is removed. Over 1, a factor on σ that also insists.", ge=0, le=10
+    )
     sigma: tuple[float, ...] | None = option(
         None, "σ of the dense noise as a share of the data's range: one value, or one for each channel.", ge=0
     )
-    limit: float | None = option(
-        None, "The largest root mean square change, as a share of the range; small when the noise is faint.", ge=0
-    )
+
+    @property
+    def takes_planes(self) -> bool:
+        return len(self.sigma or ()) <= 1
+
+
+class Blind(Steered):
+    picture_tol = 1e-9  # the schedule is fixed
+
+    outliers: float | None = option(None, "A first guess at the share of outliers; 0 looks for none.", ge=0, lt=1)
+    stripes: bool | None = option(None, "Whether to remove offsets and gains of columns or rows.")
+    limit: float | None = option(None, "The largest root mean square change, as a share of the range.", ge=0)
     effort: Effort = option("normal", EFFORT_HELP)
     precision: Literal["float32", "float64"] | None = "float32"
 
-    def resolve(self, problem: Problem) -> Method:
-        from tcomplete.ops.noise.outliers import outlier_share
-        from tcomplete.ops.noise.stripes import is_striped
+    lines: tuple | None = field(default=None, repr=False)
+    """The `Stripes` that were found. It is None until the data has been examined."""
 
+    def resolve(self, problem: Problem) -> Method:
+        if self.lines is not None:
+            return self
         if min(as_clip(problem.data, problem.axes).shape[1:3]) < SMALLEST_SIDE:
-            return self.with_defaults(outliers=0.0, stripes=False, sigma=(0.0,), limit=0.0)
-        clip, known = map(_excerpt, _prepared(problem))
-        method = self.with_defaults(stripes=is_striped(clip)) if self.stripes is None else self
-        if method.outliers is None:
-            method = method.with_defaults(outliers=outlier_share(method.without_stripes(clip), known))
-        if method.sigma is None:
-            method = method.with_level(clip, known)
-        return method.with_defaults(limit=1.0)
+            return replace(self, lines=()).with_defaults(outliers=0.0, stripes=False, sigma=(0.0,), limit=0.0)
+        clip, known = map(_some_frames, _prepared(problem))
+        return self.examined(clip, known, problem.quantum).with_defaults(limit=1.0)
+
+    def examined(self, clip: NDArray, known: NDArray, quantum: float) -> Self:
+        """A copy that knows the noise of a few frames."""
+        from tcomplete.ops.noise.spikes import outlier_share
+        from tcomplete.ops.noise.stripes import Stripes, find_stripes
+
+        lines = () if self.stripes is False else find_stripes(_square(clip))
+        method = replace(self, lines=lines or (Stripes("columns", "some"),) * bool(self.stripes))
+        clip, known = _some_rows(method.without_stripes(clip)), _some_rows(known)
+        if self.outliers is None:
+            method = replace(method, outliers=outlier_share(clip, known))
+        method = method.with_level(clip, known, quantum, spiky=self.outliers is None)
+        return method.with_defaults(stripes=bool(lines))
+
+    def following(self, earlier: Method) -> Method:
+        """The level changes within a scene only where it clearly must, as in a fade, since a change would show."""
+        if not isinstance(earlier, Blind):
+            return self
+        changed = self.level > 1.4 * earlier.level or 0 < self.level < earlier.level / 2
+        return self if changed or self.findings > earlier.findings else earlier
+
+    @property
+    def findings(self) -> set[str]:
+        """The kinds of sparse noise that are removed."""
+        return {f"stripes along {found.along}" for found in self.lines or ()} | set(["outliers"] * bool(self.outliers))
 
     @property
     def level(self) -> float:
         """The root mean square σ."""
         return float(np.sqrt(np.mean(np.square(self.sigma or 0))))
+
+    @property
+    def dense_noise(self) -> str:
+        """In words."""
+        return f"dense noise of {self.level:.1%} of the range"
+
+    @property
+    @abstractmethod
+    def is_wary(self) -> bool:
+        """Whether the dense noise may be texture, and is only partly removed."""
 
     @property
     def thorough(self) -> int:
@@ -65,13 +110,13 @@ class Blind(Method):
         return np.broadcast_to(np.float32(np.maximum(self.sigma, 1e-2 * self.level + 1e-6)), channels)
 
     def without_stripes(self, clip: NDArray) -> NDArray:
-        from tcomplete.ops.noise.stripes import VISIBLE, column_offsets, significant
-
-        return clip - significant(column_offsets(clip), VISIBLE / 6) if self.stripes else clip
+        for stripes in self.lines or ():
+            clip = stripes.removed_from(clip)
+        return clip
 
     @abstractmethod
-    def with_level(self, clip: NDArray, known: NDArray) -> "Blind":
-        """A copy with `sigma` measured, and a `limit` if what it measures may be texture."""
+    def with_level(self, clip: NDArray, known: NDArray, quantum: float, spiky: bool) -> Self:
+        """A copy with its dense noise settled, on a clip without stripes. `spiky`: sparse noise is not ruled out."""
 
     @abstractmethod
     def repairs(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
@@ -81,12 +126,14 @@ class Blind(Method):
         assert self.limit is not None
         whole = as_clip(problem.data, problem.axes)
         yield Step(problem.data, 1.0)
-        if not self.limit or min(whole.shape[1:3]) < SMALLEST_SIDE:
+        if not (self.limit and self.strength) or min(whole.shape[1:3]) < SMALLEST_SIDE:
             return
         clip, known = _prepared(problem)
         for repair in self.repairs(clip, known):
             if self.limit < 1:
                 repair = _limited(clip, repair - clip, self.limit)
+            if self.strength < 1:
+                repair = clip + np.float32(self.strength) * (repair - clip)
             yield Step(np.broadcast_to(repair, whole.shape).reshape(problem.data.shape), 1.0)
 
 
@@ -101,22 +148,33 @@ def _limited(clip: NDArray, change: NDArray, limit: float) -> NDArray:
 
 def _prepared(problem: Problem) -> tuple[NDArray, NDArray]:
     """The clip with its gaps filled, and what is known. Grey that was saved as colour becomes one channel."""
-    from tcomplete.ops.field import smooth_fill
-
     clip, missing = (
         as_clip(problem.data.astype(np.float32, copy=False), problem.axes),
         as_clip(problem.missing, problem.axes),
     )
     if all((a[..., 1:2] == a[..., :1]).all() and (a == a[..., :1]).all() for a in (clip, missing)):
         clip, missing = clip[..., :1].copy(), missing[..., :1]
-    return smooth_fill(clip, missing) if missing.any() else clip, ~missing
+    if missing.any():
+        from tcomplete.ops.field import smooth_fill
+
+        clip = smooth_fill(clip, missing)
+    return clip, ~missing
 
 
-def _excerpt(clip: NDArray) -> NDArray:
-    """Enough of a clip to measure its noise: a few frames, and bands of rows from top to bottom."""
-    frames = min(len(clip), max(3, SURVEYED_SAMPLES // clip[0].size))
-    clip = clip[(len(clip) - frames) // 2 :][:frames]
-    bands = max(4, SURVEYED_SAMPLES // (32 * clip[:, 0].size))
-    if 32 * bands >= clip.shape[1]:
+def _some_frames(clip: NDArray) -> NDArray:
+    frames = min(len(clip), max(SURVEYED_FRAMES, SURVEYED_SAMPLES // 2 // clip[0].size))
+    return clip[(len(clip) - frames) // 2 :][:frames]
+
+
+def _square(clip: NDArray) -> NDArray:
+    """A square from the left, where a survey of tiles has a whole one."""
+    top = max(clip.shape[1] - STRIPE_SIDE, 0) // 2
+    return clip[:2, top : top + STRIPE_SIDE, : max(min(clip.shape[1], STRIPE_SIDE), 64)]
+
+
+def _some_rows(clip: NDArray) -> NDArray:
+    """Enough to measure the noise by: bands from top to bottom, each high enough for the coarsest blocks."""
+    bands = max(3, SURVEYED_SAMPLES // (48 * clip[:, 0].size))
+    if 48 * (bands + 1) >= clip.shape[1]:
         return clip
-    return np.concatenate([clip[:, y : y + 32] for y in np.linspace(0, clip.shape[1] - 32, bands, dtype=int)], axis=1)
+    return np.concatenate([clip[:, y : y + 48] for y in np.linspace(0, clip.shape[1] - 48, bands, dtype=int)], axis=1)

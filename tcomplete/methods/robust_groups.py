@@ -1,16 +1,19 @@
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import field, replace
+from itertools import product
 from math import prod
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.methods._blind import FAINT, HARMLESS, Blind
+from tcomplete.methods._blind import FAINT, Blind
 from tcomplete.ops.clips import last
+from tcomplete.ops.noise.model import NoiseModel
 from tcomplete.solver import DENOISE, option
 
-TEXTURE = 10 / 255
-"""The most that the finest texture of a clean picture is taken to resemble."""
+UNLIKELY, LIKELY = 0.3, 0.75
+"""Under the first probability of noise nothing is removed, and over the second all of it."""
 WINDOW_ROUNDS = 7
 STRICTNESS = {
     0: [0.6, 0.5, 0.5],
@@ -25,52 +28,126 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
     """Groups of similar patches, each with a learned low-rank Gaussian, against outliers and dense noise.
 
     Stripes are subtracted first. Each sample is then predicted from the others in its patches and blended with its
-    prediction by the probability that it is an outlier. Last, each patch becomes the Wiener blend of those like it.
+    prediction by the probability that it is an outlier. Last, dense noise is filtered at three scales by its measured
+    spectrum, colour and dependence on brightness: groups are thresholded in a fixed transform, and each patch then
+    becomes the Wiener blend of those like it.
     """
 
-    advice = "Photos and video with impulse, Gaussian, photon or mixed noise. It assumes noise without spatial grain."
+    citation = "After Dabov et al., 2007 (BM3D), and Herbreteau and Kervrann, 2022 (NL-Ridge)"
+    advice = "Photos and video with camera noise, grain, the residue of compression, few photons, impulses or stripes."
     working_set = 80
 
-    slope: float | None = option(None, "Growth of the noise variance with brightness; σ is then at the median.", ge=0)
+    slope: float | None = option(
+        None, "Growth of the noise variance with brightness, in place of the measured curve; σ is at the median.", ge=0
+    )
+    confidence: float | None = option(
+        None, "The share of the dense noise that is removed: how likely it is to be noise, and not texture.", ge=0, le=1
+    )
+    hot_pixels: bool | None = option(None, "Whether to replace single samples far above their neighbours.")
 
-    def with_level(self, clip: NDArray, known: NDArray) -> Blind:
-        from tcomplete.ops.noise.level import Blocks
+    noise: NoiseModel | None = field(default=None, repr=False, compare=False)
+    bilevel: tuple | None = field(default=None, repr=False, compare=False)
+    """The `Bilevel` of a picture that has only ink and paper."""
+
+    @property
+    def findings(self) -> set[str]:
+        return super().findings | set(["hot pixels"] * bool(self.hot_pixels))
+
+    @property
+    def dense_noise(self) -> str:
+        traits = self.noise.traits if self.noise else []
+        return super().dense_noise + f" ({', '.join(traits)})" * bool(traits)
+
+    @property
+    def is_wary(self) -> bool:
+        return bool(self.level) and self.confidence != 1
+
+    def examined(self, clip: NDArray, known: NDArray, quantum: float) -> Self:
+        from tcomplete.ops.noise.bilevel import two_levels
+        from tcomplete.ops.noise.spikes import outlier_share
+
+        if self.stripes or not known.all() or (levels := two_levels(clip)) is None:
+            return super().examined(clip, known, quantum)
+        flips = outlier_share(levels.painted(levels.is_light(clip)), known)
+        sigma = tuple(levels.sigma.tolist()) if levels.sigma.max() > 1e-6 else (0.0,)
+        method = replace(self, lines=(), bilevel=levels)
+        return method.with_defaults(outliers=flips, sigma=sigma, stripes=False, hot_pixels=False, confidence=1.0)
+
+    def with_level(self, clip: NDArray, known: NDArray, quantum: float, spiky: bool) -> Self:
+        from tcomplete.ops.noise.measure import measure
+        from tcomplete.ops.noise.outliers import ALIKE
+        from tcomplete.ops.noise.spikes import has_hot_pixels
         from tcomplete.ops.noise.tone import clipped_ends
 
-        clip = self.without_stripes(clip)
+        method = self.with_defaults(hot_pixels=spiky and not self.outliers and quantum < ALIKE and has_hot_pixels(clip))
         if self.outliers:
-            clip = last(replace(self, effort="fast").despiked(clip[:3, :128], known[:3, :128]), clip)
-            known = known[:3, :128]
+            clip, known = clip[:3, :128, :1024], known[:3, :128, :1024]
+        clip = last(replace(method, effort="fast").without_spikes(clip, known), clip)
         low, high = clipped_ends(clip)
-        blocks = Blocks.of(clip, ~known | (clip <= low) | (clip >= high))
-        sigma = blocks.sigma()
-        level = float(np.sqrt(np.mean(sigma**2)))
-        doubtful = level < FAINT or (level < TEXTURE and not blocks.is_white())
-        if level < HARMLESS or (doubtful and (self.outliers or self.stripes)):
-            return self.with_defaults(sigma=(0.0,), slope=0.0)
-        if doubtful:
-            return self.with_defaults(sigma=tuple(sigma.tolist()), slope=0.0, limit=HARMLESS)
-        slope = blocks.slope() if self.slope is None else self.slope
-        if slope:
-            sigma = blocks.sigma(np.argsort(np.abs(blocks.brightness))[: len(blocks.brightness) // 4])
-        return self.with_defaults(sigma=tuple(sigma.tolist()), slope=slope)
+        model, probability = measure(clip, ~known | (clip <= low) | (clip >= high), quantum) or (None, 0.0)
+        if model and self.strength > 1:
+            probability = 1.0
+        elif model and method.outliers and (probability < LIKELY or model.level < FAINT):
+            probability = 0.0  # repairs leave a floor of their own
+        if probability < UNLIKELY:
+            model = None
+        if self.sigma is None:
+            sigma = tuple(model.sigma.tolist()) if model else (0.0,)
+            method = replace(method, sigma=sigma).with_defaults(confidence=min(probability / LIKELY, 1) * bool(model))
+        method = method.with_defaults(confidence=1.0)
+        return replace(method, noise=method._as_given(model, clip) if method.level else None)
+
+    def _as_given(self, measured: NoiseModel | None, clip: NDArray) -> NoiseModel:
+        """The measured model, or else white noise, at this method's σ and slope."""
+        from tcomplete.ops.field import detail_covariance
+
+        sigma = self.channel_sigma(clip.shape[-1])
+        model = measured or NoiseModel.white(sigma, np.linalg.eigh(detail_covariance(clip / sigma))[1].T[::-1])
+        model = model.scaled(sigma / model.sigma)
+        if self.slope == 0:
+            return replace(model, brightness=np.zeros(1), gains=np.ones(1))
+        return model.rising(1.0, self.slope / self.level**2, -1.0, 1.0) if self.slope else model
 
     def repairs(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
-        clip = self.without_stripes(clip)
-        yield clip
-        for clip in self.despiked(clip, known) if self.outliers else ():  # noqa: B020
+        if self.bilevel:
+            yield from self.repainted(clip)
+            return
+        if self.lines:
+            yield (clip := self.without_stripes(clip))
+        for clip in self.without_spikes(clip, known):  # noqa: B020
             yield clip
-        if self.level:
-            yield from self.smoothed(clip)
+        if self.noise and self.confidence:
+            yield self.smoothed(clip, self.noise.scaled(max(self.strength, 1)))
+
+    def repainted(self, clip: NDArray) -> Iterator[NDArray]:
+        from tcomplete.ops.noise.bilevel import Bilevel, without_flips
+
+        assert isinstance(self.bilevel, Bilevel)
+        if self.level or self.outliers:
+            is_light = self.bilevel.is_light(clip)
+            painted = self.bilevel.painted(without_flips(is_light) if self.outliers else is_light)
+            yield np.where(self.bilevel.explains(clip), painted, clip)
+
+    def without_spikes(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
+        from tcomplete.ops.noise.spikes import hot_pixels
+
+        if self.hot_pixels:
+            at, level = hot_pixels(clip := clip.copy())
+            clip[at] = level
+            yield clip
+        if self.outliers:
+            yield from self.despiked(clip, known)
 
     def despiked(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
         from tcomplete.ops.noise.grouping import Grouping
         from tcomplete.ops.noise.outliers import DENSE, Mixture, first_guess, local_variance
         from tcomplete.ops.noise.predictors import group_residual, patch_channels, window_residual
+        from tcomplete.ops.noise.spikes import innocent_samples
 
         assert self.outliers
-        mixture = Mixture(clip, known, self.outliers)
-        x, trust = first_guess(clip, self.outliers)
+        innocent = innocent_samples(clip, known)
+        mixture = Mixture(clip, known, self.outliers, innocent)
+        x, trust = first_guess(clip, self.outliers, innocent)
         dense = self.outliers > DENSE
         for _ in range(WINDOW_ROUNDS * (2 if dense else 1)):
             residual = clip - x + window_residual(x)
@@ -93,15 +170,29 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
             x = clip - (1 - trust) * residual
             yield x
 
-    def smoothed(self, clip: NDArray) -> Iterator[NDArray]:
-        from tcomplete.ops.field import detail_covariance
-        from tcomplete.ops.noise.tone import clipped_ends, destabilise, stabilise, unclip
-        from tcomplete.ops.noise.wiener import schedule, wiener_passes
+    def smoothed(self, clip: NDArray, noise: NoiseModel) -> NDArray:
+        from tcomplete.ops.noise.filtering import denoised
+        from tcomplete.ops.noise.targets import point_shares
+        from tcomplete.ops.noise.tone import clipped_ends, unclip
 
-        sigma, slope = self.channel_sigma(clip.shape[-1]), self.slope or 0.0
+        assert self.confidence
         low, high = clipped_ends(clip)
-        white = stabilise(clip, sigma, slope) * (self.level / sigma)
-        turn = np.linalg.eigh(detail_covariance(white))[1][:, ::-1].astype(np.float32)
-        for estimate in wiener_passes(white @ turn, self.level, schedule(len(clip), self.thorough)):
-            mean = destabilise(estimate @ turn.T * (sigma / self.level), sigma, slope)
-            yield unclip(mean, self.level, -np.inf if slope else low, high)
+        estimate = denoised(clip, noise, self.thorough)
+        first = np.float32(noise.basis[0] / np.linalg.norm(noise.basis[0]))
+        points = point_shares((clip - estimate) @ first, noise.level, noise.photon)
+        # Photon noise is not clipped at 0. It ends there.
+        estimate = unclip(estimate, noise.level / noise.narrowing, -np.inf if noise.photon else low, high).clip(
+            low, high
+        )
+        shares = np.float32(self.confidence) * (1 - points) * ~_plain_lines(clip)
+        return clip + shares[..., None] * (estimate - clip)
+
+
+def _plain_lines(clip: NDArray) -> NDArray:
+    """The pixels of constant rows and columns at the edges of each frame: a border, which has no noise."""
+    plain = np.zeros(clip.shape[:3], bool)
+    for axis, step in product((1, 2), (1, -1)):
+        lines, marks = (np.moveaxis(x, axis, 0)[::step] for x in (clip, plain))
+        depth = next((n for n, line in enumerate(lines) if (line != line[:, :1]).any()), len(lines))
+        marks[:depth] = True
+    return plain

@@ -10,6 +10,13 @@ from numpy.typing import NDArray
 
 from tcomplete.axes import CONVENTIONAL, inverse, permutation
 
+FEWEST_BANDS = 8
+
+
+def is_cube(clip: NDArray) -> bool:
+    """Whether there are so many channels that the others predict one better than the pixels around it do."""
+    return clip.shape[-1] >= FEWEST_BANDS
+
 
 def as_clip(x: NDArray, axes: str) -> NDArray:
     """A view of a conventionally ordered array: axes before the rows are frames, those after the columns channels."""

@@ -14,6 +14,7 @@ from tcomplete.ops.bending import Bending, bending_at, laplacian
 from tcomplete.ops.clips import channels_differ, last
 from tcomplete.ops.gaps import WIDE
 from tcomplete.ops.gradients import conjugate_gradients
+from tcomplete.ops.pyramid import halved
 from tcomplete.ops.threads import in_shares
 
 SURVEYED_PIXELS = 1 << 16
@@ -91,15 +92,6 @@ def relaxed(clip: NDArray, missing: NDArray, bending: Bending, precision: NDArra
     return flat.reshape(clip.shape)
 
 
-def _halved(x: NDArray, axes: list[int]) -> NDArray:
-    for axis in axes:
-        x = np.moveaxis(x, axis, 0)
-        pairs = x[::2].copy(order="K")
-        pairs[: len(x) // 2] += x[1::2]
-        x = np.moveaxis(pairs, 0, axis)
-    return np.ascontiguousarray(x)
-
-
 def _enlarged(coarse: NDArray, shape: tuple[int, ...], pixels: NDArray) -> NDArray:
     """Linear interpolation of a halved clip at some pixels of the full one."""
     places, weights = [np.zeros_like(pixels)], [np.ones(len(pixels), np.float32)]
@@ -124,8 +116,8 @@ def rough_fill(data: NDArray, counts: NDArray, tension: float, time: float) -> N
         if not missing.all():  # a channel with no sample at all lies between its neighbours
             flat[0] = np.interp(np.arange(clip.size), np.flatnonzero(~missing), clip[~missing])
         return clip
-    weights = _halved(counts, axes)
-    coarse = rough_fill(_halved(data * counts, axes) / np.maximum(weights, 1), weights, 4 * tension, time)
+    weights = halved(counts, axes)
+    coarse = rough_fill(halved(data * counts, axes) / np.maximum(weights, 1), weights, 4 * tension, time)
     flat[pixels] = np.where(gaps[pixels], _enlarged(coarse, clip.shape, pixels), flat[pixels])
     return relaxed(clip, missing, bending_at(clip.shape, pixels, tension, time), None, 10)
 
@@ -135,11 +127,11 @@ def _corrected(clip: NDArray, missing: NDArray, precision: NDArray, tension: flo
 
     Conjugate gradients alone would carry only the fine detail.
     """
-    holes = _halved((~missing).astype(np.float32), [1, 2]) == 0
+    holes = halved((~missing).astype(np.float32), [1, 2]) == 0
     cells = np.flatnonzero(holes.any(axis=-1))
     if not cells.size or min(clip.shape[1:3]) < 4:
         return clip
-    coarse = _halved(clip, [1, 2]) / _halved(np.ones_like(clip[..., :1]), [1, 2])
+    coarse = halved(clip, [1, 2]) / halved(np.ones_like(clip[..., :1]), [1, 2])
     better = _corrected(coarse, holes, precision, 4 * tension)
     better = relaxed(better, holes, bending_at(coarse.shape, cells, 4 * tension, 0), precision, STEPS)
     flat, pixels = clip.reshape(-1, clip.shape[-1]).copy(), np.flatnonzero(missing.any(axis=-1))

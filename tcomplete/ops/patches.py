@@ -71,6 +71,8 @@ def match(
     penalty: NDArray[np.float32] | None = None,
     paths: NDArray[np.int64] | None = None,
     drift: Callable[[NDArray], NDArray] | None = None,
+    handicap: NDArray[np.float32] | None = None,
+    thinning: int = 1,
 ) -> Groups:
     """The patches most like each reference, within `reach` of it. A search window moves inward at an edge.
 
@@ -78,7 +80,8 @@ def match(
     (frames, rows, columns), is added to the distance of the patch with that corner. `paths`, of shape (references,
     frames of a patch, 2), shifts each frame of a group's patches by rows and columns, so that they follow motion;
     the shifted reference must lie inside the clip. `drift` gives such shifts for the search window, from the frames
-    searched, (references, frames).
+    searched, (references, frames). `handicap`, with odd sides, is centred on the reference and added to the distances
+    of the patches around it. Only one in `thinning` of a patch's pixels is compared.
     """
     shape, count = np.array(guide.shape[1:]), len(corners)
     strides = np.array([shape[1] * shape[2], shape[2], 1])
@@ -95,18 +98,76 @@ def match(
     rows = ((frames * strides[0] + first @ strides[1:])[..., None] + strides[1] * np.arange(window[1])).reshape(
         count, -1
     )
-    samples = (pixels[:, None] + shape.prod() * np.arange(len(guide))[:, None]).reshape(count, -1)
-    own, each = corners @ strides, np.arange(count)[:, None]
+    compared = pixels[:, np.indices(size).sum(axis=0).ravel() % thinning == 0]
+    samples = (compared[:, None] + shape.prod() * np.arange(len(guide))[:, None]).reshape(count, -1)
+    own = corners @ strides
     distances = compare(guide, own, rows, samples, window[2])
     if penalty is not None:
         distances += penalty.take(rows[..., None] + np.arange(window[2]))
-    own_row = np.count_nonzero(rows <= own[:, None], axis=1) - 1
-    distances[each[:, 0], own_row, own - rows[each[:, 0], own_row]] = -1
-    distances = distances.reshape(count, -1)
-    best = np.argpartition(distances, min(members, distances.shape[1]) - 1, axis=1)[:, :members]
-    best = best[each, np.argsort(distances[each, best], axis=1)]
-    row, column = np.divmod(best, window[2])
-    return Groups(rows[each, row] + column, pixels, np.maximum(distances[each, best], 0))
+    if handicap is not None:
+        offsets = (np.argwhere(handicap) - np.array(handicap.shape) // 2) @ strides
+        _add_around(distances, rows, own, offsets, handicap[handicap != 0])
+    members = min(members, distances[0].size)
+    groups = Groups(np.empty((count, members), np.int64), pixels, np.empty((count, members), np.float32))
+    _select(distances, rows, own, groups.corners, groups.distances)
+    return groups
+
+
+@kernel
+def _add_around(distances: NDArray, rows: NDArray, own: NDArray, offsets: NDArray, amounts: NDArray) -> None:
+    """Rows and offsets both ascend, so one walk pairs them."""
+    groups, count, width = distances.shape
+    for g in range(groups):
+        r = 0
+        for n in range(len(offsets)):
+            at = own[g] + offsets[n]
+            while r < count - 1 and rows[g, r] + width <= at:
+                r += 1
+            if 0 <= at - rows[g, r] < width:
+                distances[g, r, at - rows[g, r]] += amounts[n]
+
+
+@kernel
+def _select(distances: NDArray, rows: NDArray, own: NDArray, corners: NDArray, nearest: NDArray) -> None:
+    """Each reference, and then its nearest candidates in order.
+
+    A key holds a distance's bits above its place, so keys are distinct and sort as distances do. Counting them needs
+    no branch: bisection finds a bound with few keys under it, and each of those is ranked by a count.
+    """
+    groups, count, width = distances.shape
+    members, bits = corners.shape[1], distances.reshape(groups, -1).view(np.int32)
+    keys, few = np.empty(count * width, np.int64), np.empty(count * width + 1, np.int64)
+    for g in range(groups):
+        itself = 0
+        for r in range(count):
+            if rows[g, r] <= own[g]:
+                itself = r * width + own[g] - rows[g, r]
+        bits[g, itself] = bits[g, 0]  # its own distance of 0 would only lengthen the bisection
+        low, high = np.int64(2**63 - 1), np.int64(0)
+        for n in range(len(keys)):
+            key = np.int64(max(bits[g, n], 0)) << 32 | n
+            keys[n], low, high = key, min(low, key), max(high, key)
+        keys[itself], bits[g, itself] = itself - 2**32, 0
+        under = len(keys)
+        while under > members + members // 2 + 1:
+            middle, found = low + (high - low) // 2, 0
+            for n in range(len(keys)):
+                found += keys[n] <= middle
+            if found < members:
+                low = middle + 1
+            else:
+                high, under = middle, found
+        under = 0
+        for n in range(len(keys)):
+            few[uint64(under)] = keys[n]
+            under += keys[n] <= high
+        for n in range(under):
+            rank = 0
+            for other in range(under):
+                rank += few[other] < few[n]
+            if rank < members:
+                r, column = divmod(few[n] & 0xFFFFFFFF, width)
+                corners[g, rank], nearest[g, rank] = rows[g, r] + column, distances[g, r, column]
 
 
 def compare(guide: NDArray[np.float32], corners: NDArray, rows: NDArray, samples: NDArray, width: int) -> NDArray:

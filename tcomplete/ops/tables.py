@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 FEWEST_ROWS = 8
+PERIOD = 12
+"""The longest period of a printing screen or of ordered dither, in pixels."""
 
 
 def is_table(picture: NDArray) -> bool:
@@ -17,11 +19,16 @@ def is_table(picture: NDArray) -> bool:
     signs = np.ma.filled(np.sign(picture - medians), 0)  # signs, so that outliers have no leverage
     known_share = np.ma.count(picture) / picture.size
 
-    def unordered(lines: NDArray) -> bool:
+    def order(lines: NDArray) -> tuple[bool, bool]:
+        """Whether the lines are related but in no order; and whether they repeat, as those of a halftone do."""
         lines = lines.reshape(len(lines), -1)
         likeness = lines @ lines.T / lines.shape[1]
-        neighbours, others = np.diag(likeness, 1), likeness[np.triu_indices(len(lines), 2)]
-        chance = known_share * lines.shape[1] ** -0.5
-        return bool(others.std() > 1.5 * chance and neighbours.mean() - others.mean() < 0.5 * others.std())
+        others = likeness[np.triu_indices(len(lines), 2)]
+        own, *near = (np.diag(likeness, lag).mean() - others.mean() for lag in range(min(len(lines) // 4, PERIOD) + 1))
+        related = others.std() > 1.5 * known_share * lines.shape[1] ** -0.5
+        # The second bound is for plain borders, whose lines are so alike that they widen the first.
+        unordered = near[0] < 0.5 * others.std() and near[0] < 0.5 * own
+        return bool(related and unordered), bool(max(near) > 0.5 * others.std())
 
-    return unordered(signs) and unordered(signs.swapaxes(0, 1))
+    (rows, rows_repeat), (columns, columns_repeat) = order(signs), order(signs.swapaxes(0, 1))
+    return rows and columns and not (rows_repeat and columns_repeat)

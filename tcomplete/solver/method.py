@@ -90,6 +90,11 @@ class Method(ABC):
         """How many frames the model takes as the channels of one scene."""
         return 1
 
+    @property
+    def takes_planes(self) -> bool:
+        """Whether the luma and the chroma of a video may be given to it one after the other."""
+        return False
+
     def with_defaults(self, **values: Any) -> Self:
         """A copy that takes `values` for the options that are still None."""
         return replace(self, **{key: value for key, value in values.items() if getattr(self, key) is None})
@@ -102,6 +107,10 @@ class Method(ABC):
     def resolve(self, problem: Problem) -> "Method":
         """The method to run: a copy with every None option worked out from the data. `auto` returns its choice."""
         return self
+
+    def following(self, earlier: "Method") -> "Method":
+        """The method to run on later frames of a scene: this one, resolved on them, or that of the frames before."""
+        return earlier
 
     @abstractmethod
     def iterate(self, problem: Problem) -> Iterator[Step]:

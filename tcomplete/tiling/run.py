@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from math import prod
 from typing import NamedTuple
 
@@ -30,7 +31,13 @@ EXACT_SAMPLES = 1 << 20
 """Continuous float64 data up to this size is solved tightly by default: it may well be exactly low-rank."""
 
 STRIPS = 4
-"""Noise is measured on strips from this many tiles."""
+"""A denoiser's options are settled on strips from this many tiles."""
+
+STRIP_WIDTH, STRIP_FRAMES = 64, 3
+"""Of the narrower strips on which noise is measured."""
+
+TOLD = 4
+"""How many scenes a message describes."""
 
 Piece = tuple[Window, NDArray]
 """A part of the result, in the input's type."""
@@ -72,22 +79,30 @@ class _Tile(NamedTuple):
 class Run:
     """Creating it surveys the source, and `pieces` does the work. The attributes then tell how it went."""
 
-    def __init__(self, method: Method, source: Source, seed: int, resources: Resources) -> None:
+    def __init__(
+        self, method: Method, source: Source, seed: int, resources: Resources, like: "Run | None" = None
+    ) -> None:
+        """Other planes of the same video take their range and their scenes from a run that they are `like`."""
         start = time.perf_counter()
         self._source, self._seed, self._resources = source, seed, resources
         self._sizing = Sizing(source, method, resources)
-        self._grid, cuts = self._layout(method)
+        self._cuts: list[int]
+        self._grid, self._cuts = self._layout(method, like._cuts if like else None)
         self._survey = survey = Survey.of(source, self._grid)
-        self._scale = Scale.of(survey.values, method.centre)
+        self._scale: Scale = Scale.of(survey.values, method.centre)
+        if like and (ratio := self._scale.span / like._scale.span) < 1:
+            self._scale = Scale(self._scale.offset, like._scale.span, like._scale.quantum, self._scale.floor * ratio)
         self._active = [place for place in self._grid if survey.wanted[place]]
         small = prod(source.shape) <= EXACT_SAMPLES
         self.method = method.with_accuracy(source.samples.dtype == np.float64 and not self._scale.quantum and small)
         self.tiling = None
         if len(self._grid) > 1:
-            self.tiling = Tiling(self._grid.largest, len(self._grid), len(self._active), tuple(cuts))
+            self.tiling = Tiling(self._grid.largest, len(self._grid), len(self._active), tuple(self._cuts))
         self.history: list[Progress] = []
         """Of the tile that took the most iterations."""
         self.converged = True
+        self._settled: list[tuple[int, Method]] = []
+        """Each method that was settled on, and its first frame."""
         self.seconds = time.perf_counter() - start
 
     @property
@@ -95,13 +110,14 @@ class Run:
         """A tile that stands for the whole."""
         return self._grid.window(self._survey.telling(1)[0])
 
-    def _layout(self, method: Method) -> tuple[Grid, list[int]]:
+    def _layout(self, method: Method, cuts: list[int] | None) -> tuple[Grid, list[int]]:
         source, is_picture = self._source, (method.tol or 1) >= SINGLE_PRECISION_TOL
         longest = self._sizing.longest(is_picture)
         if is_picture and longest != source.shape and self._resources.tile == "auto" and _is_table(source):
             longest = self._sizing.longest(is_picture := False)
-        cuts = scene_cuts(source) if is_picture and self._resources.tile != "off" else []
-        cuts = [] if cuts and _is_table(source) else cuts
+        if cuts is None:
+            cuts = scene_cuts(source) if is_picture and self._resources.tile != "off" else []
+            cuts = [] if cuts and _is_table(source) else cuts
         return Grid.of(source.shape, source.axes, longest, cuts), cuts
 
     def pieces(self, progress: Observer | None = None) -> Generator[Piece, None, None]:
@@ -109,8 +125,6 @@ class Run:
         start, shape = time.perf_counter(), self._grid.largest
         limits = self._sizing.lanes(shape, len(self._active)), self._sizing.waiting(shape)
         with pool(self._resources, *limits, None if self.tiling else progress) as workers:
-            if self.tiling:
-                self.method = self._resolved(workers)
             blender = Blender(self._grid, set(self._active))
             for done, (tile, solution) in enumerate(workers.in_order(self._tasks(workers)), 1):
                 piece = self._finished(tile, self._estimate(tile, solution), blender)
@@ -121,53 +135,91 @@ class Run:
                 self.seconds += time.perf_counter() - start
                 yield piece
                 start = time.perf_counter()
+        if len({method.reason for _, method in self._settled}) > 1:
+            self.method = replace(self.method, reason=self._reasons())
 
-    def _inside(self, place: Place) -> tuple:
+    def _reasons(self) -> str:
+        told = [f"from frame {frame + 1}: {method.reason}" for frame, method in self._settled[:TOLD]]
+        return " | ".join(told + [f"and {len(self._settled) - TOLD} more"] * (len(self._settled) > TOLD))
+
+    def _inside(self, window: Window) -> tuple:
         """Bands, rows and columns that are left out whole would only cost time, and pull their neighbours to 0."""
-        lines = [line[part] for line, part in zip(self._survey.occupied, self._grid.window(place), strict=True)]
+        lines = [line[part] for line, part in zip(self._survey.occupied, window, strict=True)]
         return (...,) if all(line.all() for line in lines) else np.ix_(*lines)
 
-    def _part(self, place: Place) -> Part:
-        source, window, inside = self._source, self._grid.window(place), self._inside(place)
+    def _part(self, place: Place, narrowed: dict[str, slice] | None = None) -> Part:
+        """A tile, or those of its entries that are named for some axes."""
+        source, window = self._source, self._grid.window(place)
+        if narrowed:
+            lines = (
+                range(w.start, w.stop)[narrowed.get(a, slice(None))] for w, a in zip(window, source.axes, strict=True)
+            )
+            window = tuple(slice(line.start, line.stop) for line in lines)
+        inside = self._inside(window)
         samples, unknown = source.samples[window][inside], source.unknown[window][inside]
         return Part(samples, unknown, source.axes, self._scale, self._seed, self._resources.device)
 
-    def _resolved(self, workers: Pool) -> Method:
+    def _with_methods(self, workers: Pool) -> Iterator[tuple[Place, Method]]:
+        """Each active tile, and the method to run on it. The noise of a video is measured anew as it goes on."""
+        asked, source = self.method, self._source
+        renews = asked.surveyed_samples and source.is_video and source.axes[0] == "T"
+        for _, run in groupby(self._active, lambda place: place[0] if renews else 0):
+            places = list(run)
+            frame = self._grid.window(places[0])[0].start
+            method = self._resolved(workers, asked, places) if self.tiling else asked
+            if self._settled and frame not in self._cuts:
+                method = method.following(self._settled[-1][1])
+            if not self._settled or method is not self._settled[-1][1]:
+                self._settled.append((frame, method))
+            yield from ((place, method) for place in places)
+
+    def _resolved(self, workers: Pool, asked: Method, places: list[Place]) -> Method:
         """Settled on a part as large as a tile, since options such as a penalty depend on the size."""
 
         def on(part: Part) -> Method:
-            return workers.call(resolve_part, self.method, part, workers.threads)
+            return workers.call(resolve_part, asked, part, workers.threads)
 
-        if self.method.task == RESTORE:
+        if asked.task == RESTORE:
             return on(self._part(self._survey.telling(1)[0]))
-        method = on(self._strips(self._survey.telling(STRIPS), STRIPS))
-        # A noise level does not, and a small tile is too little to measure it by.
-        if (tiles := method.surveyed_samples // prod(self._grid.largest)) > 1:
-            return on(self._strips(list(dict.fromkeys(self._survey.telling(tiles))), 1))
-        return method
+        # A noise level does not, and is best measured all over the picture.
+        if asked.surveyed_samples and (method := on(self._sampler(places, asked.surveyed_samples))).surveyed_samples:
+            return method
+        width = self._grid.largest[self._source.axes.index("W")] // STRIPS
+        places = self._survey.telling(STRIPS, places)
+        return on(self._joined([self._part(at, _strip(n, STRIPS, width)) for n, at in enumerate(places)]))
 
-    def _strips(self, places: list[Place], narrowing: int) -> Part:
-        """Some columns of each tile, side by side. Columns stay whole, as stripes run along them."""
-        parts, across = [self._part(place) for place in places], self._source.axes.index("W")
-        common = tuple(slice(size) for size in np.min([part.samples.shape for part in parts], axis=0))
+    def _sampler(self, places: list[Place], samples: int) -> Part:
+        """A few frames of one tile, in which stripes show, and beside it strips from others."""
+        sizes = dict(zip(self._source.axes, self._grid.largest, strict=True))
+        frames = {"T": slice(1, 1 + STRIP_FRAMES)} if sizes.get("T", 0) > 2 * STRIP_FRAMES + 1 else {}
+        if len(places) == 1:
+            return self._part(places[0])
+        column = prod(sizes.values()) // sizes["W"] * (STRIP_FRAMES / sizes["T"] if frames else 1)
+        first, *others = self._survey.telling(1 + max(STRIPS, int(2 * samples / column / STRIP_WIDTH)), places)
+        across = max(sizes["W"] // STRIP_WIDTH, 1)
+        spots = dict.fromkeys((place, n % across) for n, place in enumerate(others) if place != first)
+        strips = [self._part(place, frames | _strip(n, across, STRIP_WIDTH)) for place, n in spots]
+        return self._joined([self._part(first, frames), *strips])
 
-        def joined(arrays: list[NDArray]) -> NDArray:
-            strips = [np.array_split(array[common], narrowing, across)[n % narrowing] for n, array in enumerate(arrays)]
-            return np.concatenate(strips, across)
-
-        samples, unknown = joined([part.samples for part in parts]), joined([part.unknown for part in parts])
+    def _joined(self, parts: list[Part]) -> Part:
+        """Side by side. Columns stay whole, as stripes run along them."""
+        parts = [part for part in parts if part.samples.size] or parts[:1]
+        across, sizes = self._source.axes.index("W"), np.min([part.samples.shape for part in parts], axis=0)
+        common = tuple(slice(None if axis == across else size) for axis, size in enumerate(sizes))
+        samples = np.concatenate([part.samples[common] for part in parts], across)
+        unknown = np.concatenate([part.unknown[common] for part in parts], across)
         return parts[0] if unknown.mean() > 0.9 else replace(parts[0], samples=samples, unknown=unknown)
 
     def _tasks(self, workers: Pool) -> Iterator[tuple[_Tile, Callable[[], Solution] | None]]:
-        source, method = self._source, self.method
-        overview = Overview(source, self._grid, self._scale, self._survey.known, method.stacked_frames)
-        for place in self._active:
+        source, overview = self._source, None
+        for place, method in self._with_methods(workers):
+            overview = overview or Overview(source, self._grid, self._scale, self._survey.known, method.stacked_frames)
             window = self._grid.window(place)
             tile = _Tile(place, source.samples[window], source.wanted[window], None)
             if not self._survey.known[place]:
                 yield tile._replace(guess=overview.at(place)), None
                 continue
-            part, inside = self._part(place), self._inside(place)
+            part, inside = self._part(place), self._inside(window)
             if self.tiling and method.task == RESTORE and (found := overview.anchors(place, source.unknown[window])):
                 rim = (found[0] & tile.wanted)[inside]
                 part = replace(part, anchors=(rim, found[1][inside][rim]))
@@ -181,7 +233,7 @@ class Run:
         self.method, self.converged = solution.method, self.converged and bool(solution.converged)
         self.history = max(self.history, solution.history, key=len)
         estimate = np.zeros(tile.samples.shape, solution.estimate.dtype)
-        estimate[self._inside(tile.place)] = solution.estimate
+        estimate[self._inside(self._grid.window(tile.place))] = solution.estimate
         return estimate
 
     def _finished(self, tile: _Tile, estimate: NDArray, blender: Blender) -> Piece:
@@ -190,6 +242,10 @@ class Run:
         samples = self._scale.from_unit(blender.add(tile.place, estimate), tile.samples.dtype)
         np.copyto(samples, tile.samples[own], where=~tile.wanted[own])
         return core, samples
+
+
+def _strip(number: int, across: int, width: int) -> dict[str, slice]:
+    return {"W": slice(number % across * width, (number % across + 1) * max(width, 1))}
 
 
 def _is_table(source: Source) -> bool:

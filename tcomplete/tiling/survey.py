@@ -1,5 +1,6 @@
 """One pass over the input, for all that the tiles must agree on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import count
 from math import gcd
@@ -48,9 +49,9 @@ class Survey:
         ends = np.array([min(extremes), max(extremes)] if extremes else [], source.samples.dtype)
         return cls(np.concatenate([*values, ends]), known, wanted, occupied)
 
-    def telling(self, number: int) -> list[Place]:
-        """Tiles that stand for the whole: each a typical place for a wanted sample, with enough known around it."""
-        places = [place for place in self.known if self.known[place] and self.wanted[place]]
+    def telling(self, number: int, among: Collection[Place] = ()) -> list[Place]:
+        """Tiles that stand for all, or for those `among`: typical places of wanted samples, with enough known."""
+        places = [place for place in among or self.known if self.known[place] and self.wanted[place]]
         places = places or [place for place in self.known if self.known[place]]
         if number == 1:
             places.sort(key=self.wanted.__getitem__)

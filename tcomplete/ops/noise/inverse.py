@@ -1,6 +1,7 @@
 """Inverses of many small positive definite matrices, where a call to LAPACK for each would cost more than the work."""
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from tcomplete.ops.jit import kernel
@@ -19,18 +20,23 @@ def ridge_inverse(matrices: NDArray, ridge: NDArray | float) -> NDArray[np.float
 
 @kernel
 def _eliminate(a: NDArray, count: int, n: int, width: int) -> None:
-    """Gauss-Jordan elimination in place. A positive definite matrix needs no pivoting."""
     for start in range(0, count * n * width, n * width):
-        for k in range(n):
-            pivot_row = start + k * width
-            scale = spread(1 / a[pivot_row + k])
-            a[pivot_row + k] = 1
-            for j in range(pivot_row, pivot_row + width, LANES):
-                store(a, j, load(a, j) * scale)
-            for row in range(start, start + n * width, width):
-                if row != pivot_row:
-                    entry = a[row + k]
-                    factor = spread(entry)
-                    for j in range(0, width, LANES):
-                        store(a, row + j, load(a, row + j) - factor * load(a, pivot_row + j))
-                    a[row + k] = -entry * a[pivot_row + k]
+        invert(a, start, n, width)
+
+
+@kernel
+def invert(a: NDArray, start: int, n: int, width: int) -> None:
+    """Gauss-Jordan elimination in place, on n rows of whole lanes. A positive definite matrix needs no pivoting."""
+    for k in range(n):
+        pivot_row = start + k * width
+        inverse = np.float32(1) / a[uint64(pivot_row + k)]
+        a[uint64(pivot_row + k)] = 1
+        for j in range(pivot_row, pivot_row + width, LANES):
+            store(a, j, load(a, j) * spread(inverse))
+        for row in range(start, start + n * width, width):
+            if row != pivot_row:
+                entry = a[uint64(row + k)]
+                factor = spread(entry)
+                for j in range(0, width, LANES):
+                    store(a, row + j, load(a, row + j) - factor * load(a, pivot_row + j))
+                a[uint64(row + k)] = -entry * inverse

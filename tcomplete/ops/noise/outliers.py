@@ -8,13 +8,9 @@ from scipy.ndimage import uniform_filter
 
 from tcomplete.ops.threads import entrywise, parallel_map
 
-SPIKE = 0.2
-"""A spike differs by at least this much from the median of its neighbours."""
 ALIKE = 0.04
 DENSE = 0.3
 """Above this share of outliers, they often touch, and need stronger measures."""
-EXAMINED = 150_000
-CALM_SHARE = 0.2
 BINS = 256
 
 
@@ -25,7 +21,7 @@ def shifted_copies(clip: NDArray, frames: int) -> list[NDArray]:
     return [padded[t : t + length, y : y + rows, x : x + columns] for t, y, x in np.ndindex(frames, 3, 3)]
 
 
-def _supporters(clip: NDArray, tolerance: NDArray | float) -> NDArray:
+def supporters(clip: NDArray, tolerance: NDArray | float) -> NDArray:
     """How many of each sample's 8 neighbours are within `tolerance` of it."""
     alike = [np.abs(near - clip) <= tolerance for near in shifted_copies(clip, 1)]
     return np.stack(alike).sum(axis=0, dtype=np.int8) - 1
@@ -46,41 +42,11 @@ def spatial_median(clip: NDArray) -> NDArray:
     return middle(np.maximum.reduce(lows), middle(*middles), np.minimum.reduce(highs))
 
 
-def outlier_share(clip: NDArray, known: NDArray) -> float:
-    """A rough share of outliers; 0 where the spikes are so few, or so uniformly bright, that they may be stars.
-
-    Outliers fall anywhere and real detail clusters, so only samples whose neighbours agree are examined.
-    """
-    step = clip.size // EXAMINED | 1
-    inner = np.flatnonzero(known[:, 1:-1, 1:-1])
-    at = np.unravel_index(inner[:: step + 2 * (step % 3 == 0)], clip[:, 1:-1, 1:-1].shape)
-    near = np.stack([shifted[:, 1:-1, 1:-1][at] for shifted in shifted_copies(clip, 1)], axis=1)
-    own, near = near[:, 4], np.sort(np.delete(near, 4, axis=1))
-    if not own.size:
-        return 0.0
-    residual, spread = own - (near[:, 3] + near[:, 4]) / 2, near[:, 6] - near[:, 1]
-    clipped = (near[:, 3] == clip.min()) | (near[:, 4] == clip.max())
-    if clipped.any() and not clipped.all() and np.quantile(np.abs(residual[clipped]), 0.6) > 0:
-        spread[clipped] = np.inf  # half of the dense noise is flat there, and the other half looks like spikes
-    spiky = np.count_nonzero(np.abs(near - own[:, None]) < ALIKE, axis=1) <= 1
-    # Dense noise may grow with brightness, so each third of the range has its own tolerance.
-    thirds = np.array_split(np.argsort(near[:, 3] + near[:, 4]), min(3, own.size))
-    calm = [part[spread[part] <= np.quantile(spread[part], CALM_SHARE, method="lower")] for part in thirds]
-    cores = [float(np.quantile(np.abs(residual[part]), 0.25)) for part in calm]
-    tolerance = np.repeat([max(SPIKE, 14 * core) for core in cores], [len(part) for part in calm])  # 4.5σ
-    examined = np.concatenate(calm)
-    spiky, residual = spiky[examined] & np.isfinite(spread[examined]), residual[examined]
-    bright, dark = (np.mean(spiky & side) for side in (residual > tolerance, residual < -tolerance))
-    by_chance = max(1e-3, 0.3 * max(cores), 4 / len(examined))
-    if bright + dark < min(by_chance, 0.01) or (dark < 0.05 * bright and bright < 0.02):
-        return 0.0
-    return float(min((bright + dark) / max(1 - 2 * tolerance.mean(), 0.3), 0.6))
-
-
-def first_guess(clip: NDArray, share: float) -> tuple[NDArray, NDArray]:
+def first_guess(clip: NDArray, share: float, innocent: NDArray) -> tuple[NDArray, NDArray]:
     """A rough repair and its trust. A sample far from the median is still kept if it continues a line."""
     median = spatial_median(spatial_median(clip)) if share > DENSE else spatial_median(clip)
-    trust = (np.abs(clip - median) < 3 * ALIKE) | (_supporters(clip, ALIKE) >= (3 if share > DENSE else 2))
+    trust = (np.abs(clip - median) < 3 * ALIKE) | (supporters(clip, ALIKE) >= (3 if share > DENSE else 2))
+    trust |= innocent
     return np.where(trust, clip, median), trust.astype(np.float32)
 
 
@@ -90,26 +56,28 @@ class Mixture:
     The density of the outliers' values is learned, so salt and pepper cast no doubt on the greys.
     """
 
-    def __init__(self, samples: NDArray, known: NDArray, share: float) -> None:
+    def __init__(self, samples: NDArray, known: NDArray, share: float, innocent: NDArray | None = None) -> None:
+        """Samples that are `innocent` are certainly clean."""
         self._known = known
         low, self._span = samples.min(), float(np.ptp(samples)) or 1.0
         self._bins = np.rint((samples - low) * ((BINS - 1) / self._span)).astype(np.uint8)
         self._odds = np.full(BINS, share / (1 - share) / self._span, np.float32)
+        self._suspect = np.ones_like(known) if innocent is None else ~innocent
 
     def trust(self, residual: NDArray, variance: NDArray, freedom: int) -> NDArray:
         """The probability that each sample is clean, under Student's t. The outliers' density is then refitted."""
         peak = gamma((freedom + 1) / 2) / gamma(freedom / 2) / (freedom * pi) ** 0.5
         trust = np.empty(residual.shape, np.float32)
 
-        def weigh(trust: NDArray, residual: NDArray, variance: NDArray, bins: NDArray, known: NDArray) -> NDArray:
+        def weigh(trust: NDArray, residual: NDArray, variance: NDArray, *of_samples: NDArray) -> NDArray:
+            bins, known, suspect = of_samples
             spread = np.minimum(1 + residual * residual / (freedom * variance), 1e4)
-            trust[...] = (
-                known * peak / (peak + self._odds[bins] * np.sqrt(variance * spread) * spread ** (freedom // 2))
-            )
+            odds = suspect * self._odds[bins] * np.sqrt(variance * spread) * spread ** (freedom // 2)
+            trust[...] = known * peak / (peak + odds)
             return np.bincount(bins.ravel(), (known - trust).ravel(), BINS)
 
         variance = np.broadcast_to(variance, trust.shape)
-        counts = np.sum(entrywise(weigh, trust, residual, variance, self._bins, self._known), axis=0)
+        counts = np.sum(entrywise(weigh, trust, residual, variance, self._bins, self._known, self._suspect), axis=0)
         clean = max(np.count_nonzero(self._known) - counts.sum(), 1)
         self._odds = (_tidy(counts) * BINS / self._span / clean).astype(np.float32)
         return trust

@@ -6,6 +6,7 @@ With precision matrix P, sample i differs from its prediction by (Px)ᵢ / Pᵢ�
 import numpy as np
 from numpy.typing import NDArray
 
+from tcomplete.ops.clips import is_cube
 from tcomplete.ops.noise.grouping import Grouping
 from tcomplete.ops.noise.inverse import ridge_inverse
 from tcomplete.ops.noise.outliers import shifted_copies
@@ -52,7 +53,7 @@ def band_residual(clip: NDArray) -> NDArray:
 
 def patch_channels(clip: NDArray) -> int:
     """How many channels a patch holds. It costs the cube of its samples, so a cube's bands go three at a time."""
-    return clip.shape[-1] if clip.shape[-1] < 8 else 3
+    return 3 if is_cube(clip) else clip.shape[-1]
 
 
 def group_residual(clip: NDArray, grouping: Grouping, phase: int, stake: NDArray, before: NDArray) -> NDArray:

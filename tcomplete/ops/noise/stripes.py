@@ -1,12 +1,57 @@
-"""Stripes: columns of one channel that are offset, or dead, from the top of a picture to the bottom."""
+"""Stripes: lines of detectors with an offset or a gain of their own, or dead. All here is written for columns."""
+
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import solveh_banded
 from scipy.ndimage import median_filter
+
+from tcomplete.ops.clips import is_cube
+from tcomplete.ops.noise.predictors import band_residual
 
 WINDOW = 9
 VISIBLE = 0.04
 FEWEST_ROWS = 16
+STRONGEST = 0.4
+"""Lines that stand out by more of the range than this are drawn, as in a barcode. The same goes for 3σ of a pattern."""
+ISOLATED = 0.15
+"""At least this share of the long edges must belong to lines one pixel wide. With 20% of stripes it is 0.35."""
+FAINTEST = 0.003
+SHORTEST = 15
+"""Of a stripe along part of a line, in pixels."""
+TO_SIGMA = 1.4826
+"""Times the median absolute value of a Gaussian."""
+
+
+class Stripes(NamedTuple):
+    along: Literal["columns", "rows"]
+    kind: Literal["some", "all", "partial"]
+    """Some lines are offset, all have their own offset and gain, or parts of lines are offset."""
+
+    def upright(self, clip: NDArray) -> NDArray:
+        """The clip with these stripes along its columns, or back again."""
+        return clip if self.along == "columns" else np.ascontiguousarray(clip.swapaxes(1, 2))
+
+    def removed_from(self, clip: NDArray) -> NDArray:
+        remove = {"some": _without_some, "all": _without_pattern, "partial": _without_segments}[self.kind]
+        return self.upright(remove(self.upright(clip)))
+
+
+def find_stripes(clip: NDArray) -> tuple[Stripes, ...]:
+    if min(np.mean(np.diff(clip[:1], axis=axis) == 0) for axis in (1, 2)) > 0.5:
+        return ()  # the rules and frames of a graphic
+    found = []
+    for way in (Stripes("columns", "all"), Stripes("rows", "all")):
+        if (upright := way.upright(clip)).shape[1] >= FEWEST_ROWS:
+            quarters = _steps_by_quarter(upright)
+            if _has_pattern(quarters):
+                found.append(way)
+            elif _has_some(quarters):
+                found.append(way._replace(kind="some"))
+            elif is_cube(clip) and _has_segments(upright):
+                found.append(way._replace(kind="partial"))
+    return tuple(found)
 
 
 def dead_columns(clip: NDArray) -> NDArray[np.bool_]:
@@ -16,37 +61,169 @@ def dead_columns(clip: NDArray) -> NDArray[np.bool_]:
     return constant & isolated & ~constant.all(axis=-1, keepdims=True) & (clip.shape[1] >= FEWEST_ROWS)
 
 
+def significant(offsets: NDArray, error: NDArray | float) -> NDArray:
+    """Offsets with those that noise of standard `error` would explain set to zero."""
+    return offsets * (np.abs(offsets) > 3 * error)
+
+
 def _steps(clip: NDArray) -> NDArray:
     """The median over the rows of each column's difference from the one before."""
-    return np.median(np.diff(clip, axis=2, prepend=clip[:, :, :1]), axis=1, keepdims=True)
+    differences = np.sort(np.moveaxis(np.diff(clip, axis=2, prepend=clip[:, :, :1]), 1, -1).copy())
+    middle = (clip.shape[1] - 1) // 2
+    return differences[..., middle : clip.shape[1] - middle].mean(axis=-1)[:, None]
+
+
+def _steps_by_quarter(clip: NDArray) -> NDArray:
+    return np.stack([_steps(part) for part in np.array_split(clip, min(4, clip.shape[1]), axis=1)])
+
+
+# Some lines are offset
 
 
 def column_offsets(clip: NDArray) -> NDArray:
     """(frames, 1, columns, channels): by how much each column stands out from those near it, in most rows."""
-    profile = np.cumsum(_steps(clip), axis=2)
+    return _standing_out(_steps(clip))
+
+
+def _standing_out(steps: NDArray) -> NDArray:
+    profile = np.cumsum(steps, axis=2)
     offsets = np.zeros_like(profile)
     for _ in range(3):  # each round takes more stripes out of the running median
-        offsets = profile - median_filter(
-            profile - offsets * (np.abs(offsets) > VISIBLE / 2), (1, 1, WINDOW, 1), mode="mirror"
-        )
+        rest = profile - offsets * (np.abs(offsets) > VISIBLE / 2)
+        offsets = profile - median_filter(rest, WINDOW, axes=[2], mode="mirror")
+    # A dark rim, as video has, cannot be told from a stripe, unless only some channels have it.
+    for rim in (offsets[:, :, :2], offsets[:, :, :-3:-1]):
+        rim *= ~np.logical_and.accumulate((rim < -VISIBLE).all(axis=-1, keepdims=True), axis=2)
     return offsets
 
 
-def is_striped(clip: NDArray) -> bool:
+def _has_some(quarters: NDArray) -> bool:
     """Whether many columns are offset by the same amount in each quarter of the rows, some up and some down.
 
-    A real line changes its contrast with what lies behind it, and real lines of both signs are few.
+    A real line is blurred and changes its contrast with what lies behind it, and real lines of both signs are few.
     """
-    if clip.shape[1] < FEWEST_ROWS:
+    steps = np.median(quarters, axis=0)
+    edge = (np.abs(steps) > VISIBLE) & (np.ptp(quarters, axis=0) < np.abs(steps))
+    returns = np.abs(steps + np.roll(steps, -1, axis=2)) < np.abs(steps) / 3
+    steady = edge & np.roll(edge, -1, axis=2) & returns
+    if np.count_nonzero(steady) <= ISOLATED * np.count_nonzero(edge):
         return False
-    quarters = np.stack([_steps(part) for part in np.array_split(clip, 4, axis=1)])
-    step, offsets = np.abs(np.median(quarters, axis=0)), column_offsets(clip)
-    edge = (step > VISIBLE) & (np.ptp(quarters, axis=0) < step)
-    steady = edge & np.roll(edge, -1, axis=2) & (np.abs(offsets) > VISIBLE)
-    fewer = min(np.count_nonzero(steady & (offsets > 0)), np.count_nonzero(steady & (offsets < 0)))
-    return bool(fewer >= max(2 * min(clip.shape[-1], 3), 0.004 * offsets.size))
+    offsets = _standing_out(steps)[steady]
+    fewer = min(np.count_nonzero(offsets > VISIBLE), np.count_nonzero(offsets < -VISIBLE))
+    enough = max(2 * min(steps.shape[-1], 3), 0.004 * steps.size)
+    return bool(fewer >= enough and np.quantile(np.abs(offsets), 0.75) < STRONGEST)
 
 
-def significant(offsets: NDArray, error: NDArray | float) -> NDArray:
-    """Offsets with those that noise of standard `error` would explain set to zero."""
-    return offsets * (np.abs(offsets) > 3 * error)
+def _without_some(clip: NDArray) -> NDArray:
+    return clip - significant(column_offsets(clip), VISIBLE / 6)
+
+
+# Every line has its own offset and gain: the fixed pattern of a push-broom or thermal sensor
+
+
+def _pattern_variances(quarters: NDArray) -> tuple[NDArray, NDArray]:
+    """For each channel, the variance of the offsets, from the steps that all quarters share; and that of the error."""
+    upper, lower = quarters[:2].mean(axis=0), quarters[-2:].mean(axis=0)
+    both, error = ((TO_SIGMA * np.median(np.abs(x), axis=(0, 1, 2))) ** 2 / 8 for x in (upper + lower, upper - lower))
+    return np.maximum(both - error, 0), error
+
+
+def _has_pattern(quarters: NDArray) -> bool:
+    """Whether most columns keep their step from top to bottom, and the steps are those of independent offsets.
+
+    Such steps have a correlation of −1/2 with the next, and none beyond. A lens makes it positive.
+    """
+    variance, error = _pattern_variances(quarters)
+    striped = (variance > 2 * error) & (variance > FAINTEST**2) & (variance < (STRONGEST / 3) ** 2)
+    if quarters.shape[3] < 2 * FEWEST_ROWS or striped.mean() < 0.1:
+        return False
+    steps = (quarters.mean(axis=0)[..., striped] / np.sqrt(2 * variance[striped])).clip(-2.5, 2.5)
+    likeness = [np.mean(steps[:, :, lag:] * steps[:, :, :-lag]) / np.mean(steps**2) for lag in range(1, 7)]
+    return bool(likeness[0] < -0.3 and np.abs(likeness[1:]).max() < 0.2 + 1.5 / quarters.shape[3] ** 0.5)
+
+
+def _without_pattern(clip: NDArray) -> NDArray:
+    """Offsets are found in the principal components of the detail along the columns, which is free of stripes.
+
+    The scene fills only a few of those, and there the offsets' small variance limits what it can be mistaken for.
+    """
+    sigma = np.sqrt(_pattern_variances(_steps_by_quarter(clip))[0]) + np.float32(FAINTEST / 10)
+    detail = ((clip - clip.mean(axis=1, keepdims=True))[:, ::2] / sigma).reshape(-1, clip.shape[-1])
+    turn = np.linalg.eigh(detail.T @ detail)[1]
+    components = clip @ (turn / sigma[:, None])
+    quarters = _steps_by_quarter(components)
+    # The channels of a photo may share their stripes. A cube has too few columns to tell.
+    prior = np.ones_like(sigma) if is_cube(clip) else _pattern_variances(quarters)[0] + 1e-3
+    # A column's mean is a second look at its offset. The scene's part in it is smooth, so it counts ten times.
+    means = np.stack([part.mean(axis=1, keepdims=True) for part in np.array_split(components, 4, axis=1)])
+    profile = means.mean(axis=0) - means.mean(axis=(0, 3), keepdims=True)[0]
+    scene = np.maximum(10 * means.var(axis=0).mean(axis=(0, 1, 2)), profile.var(axis=(0, 1, 2)) - 2 * prior) + 1e-6
+    guess, variance = profile * (prior / (prior + scene)), prior * scene / (prior + scene)
+    quarters -= np.diff(guess, axis=2, prepend=guess[:, :, :1])
+    return _without_gains(clip - (guess + _likeliest_offsets(quarters, variance)) @ (turn.T * sigma))
+
+
+def _likeliest_offsets(quarters: NDArray, prior: NDArray) -> NDArray:
+    """Gaussian offsets of variance `prior` whose differences best fit the steps. Real edges are outliers."""
+    steps, spread = (np.moveaxis(x[:, 0], 1, -1) for x in (np.median(quarters, axis=0), quarters.var(axis=0) / 2))
+    variance = (spread + np.median(spread, axis=-1, keepdims=True)) / 2 + 1e-4 * prior[:, None]
+    misfit = np.maximum(steps**2 - 8 * prior[:, None], 0)
+    for _ in range(3):
+        weights = 1 / (variance + misfit / 4)  # those of Student's t
+        weights[..., 0] = 0  # which also parts one profile from the next
+        w, pull = weights.ravel().astype(float), (weights * steps).ravel()
+        diagonal = w + np.roll(w, -1) + np.broadcast_to(1 / prior[:, None], steps.shape).ravel()
+        offsets = solveh_banded([-w, diagonal], pull - np.roll(pull, -1)).reshape(steps.shape)
+        misfit = (steps - np.diff(offsets, prepend=0)) ** 2
+    return np.moveaxis(offsets, -1, 1)[:, None].astype(np.float32)
+
+
+def _without_gains(clip: NDArray) -> NDArray:
+    """Regress what the other bands or columns do not predict on brightness, along each column."""
+    if is_cube(clip):
+        residual = band_residual(clip)
+    else:
+        padded = np.pad(clip, [(0, 0), (0, 0), (1, 1), (0, 0)], "reflect")
+        residual = (2 * clip - padded[:, :, 2:] - padded[:, :, :-2]) / 3
+    noise = (TO_SIGMA * np.median(np.abs(residual[:, ::4]), axis=(0, 1, 2))) ** 2 + 1e-8
+    brightness = clip - residual
+    brightness -= brightness.mean(axis=1, keepdims=True)
+    weighted = brightness / (noise + residual * residual / 4)
+    # Alternate runs of rows give two estimates, and the gains' variance is what those share.
+    odd = np.float32(np.arange(clip.shape[1]) // 8 % 2)
+    sums, sizes = (np.einsum("ph,thwc->ptwc", [odd, 1 - odd], weighted * x) for x in (residual, brightness))
+    variance = max(np.vdot(*sums) / (np.vdot(*sizes) + 1e-20), 0)
+    gains = variance * sums.sum(axis=0) / (variance * sizes.sum(axis=0) + 1)
+    return clip - brightness * gains[:, None].astype(np.float32)
+
+
+# Parts of lines are offset
+
+
+def _segments(cube: NDArray) -> NDArray:
+    """The offset of each run along a column that neither the other bands nor the columns beside it explain."""
+    residual = band_residual(cube)
+    lines = np.moveaxis(residual, 1, -1)
+    padded = np.pad(lines, [(0, 0)] * 3 + [(SHORTEST // 2,) * 2], "reflect")
+    level = median_filter(padded.ravel(), SHORTEST).reshape(padded.shape)[..., SHORTEST // 2 : -(SHORTEST // 2)]
+    level = level - median_filter(level, 5, axes=[1], mode="mirror")
+    error = TO_SIGMA * np.median(np.abs(lines), axis=(0, 1, 3))[:, None] * 1.25 / SHORTEST**0.5
+    side = np.sign(significant(level, np.maximum(error, FAINTEST)))
+    runs = np.cumsum(np.diff(side, prepend=2) != 0)
+    lengths = np.bincount(runs)
+    means = np.bincount(runs, (lines * np.abs(side)).ravel()) / lengths.clip(1) * (lengths >= SHORTEST)
+    return np.moveaxis(means.astype(np.float32)[runs].reshape(lines.shape), -1, 1)
+
+
+def _has_segments(cube: NDArray) -> bool:
+    offsets = _segments(cube[:1, :256, :128, :: -(-cube.shape[-1] // 64)])
+    return bool(np.mean(np.abs(offsets) > VISIBLE / 2) > 0.002)
+
+
+def _without_segments(cube: NDArray) -> NDArray:
+    """A stripe spoils the prediction of the other bands, so each round removes only a pixel's largest offsets."""
+    offsets = np.zeros_like(cube)
+    for _ in range(3):
+        found = _segments(cube - offsets)
+        offsets += found * (np.abs(found) > 0.4 * np.abs(found).max(axis=-1, keepdims=True))
+    return cube - offsets

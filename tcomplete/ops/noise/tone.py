@@ -1,4 +1,4 @@
-"""Point-wise maps around a Gaussian denoiser, for noise that grows with brightness or was clipped."""
+"""Noise that was clipped at the ends of the range, which biases its mean."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ def clipped_ends(clip: NDArray) -> tuple[float, float]:
 
 def unclip(mean: NDArray, sigma: float, low: float, high: float) -> NDArray:
     """The values whose noisy, clipped samples have this mean."""
-    if not sigma or (np.isinf(low) and np.isinf(high)):
+    if mean.min() > low + 3 * sigma and mean.max() < high - 3 * sigma:
         return mean
     grid = np.linspace(max(low, mean.min() - sigma), min(high, mean.max() + sigma), 512)
 
@@ -29,20 +29,7 @@ def unclip(mean: NDArray, sigma: float, low: float, high: float) -> NDArray:
         z = np.minimum(margin / sigma, 40)
         return sigma * (np.exp(-z * z / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))
 
-    return np.interp(mean, grid + excess(grid - low) - excess(high - grid), grid).astype(mean.dtype)
-
-
-def stabilise(clip: NDArray, sigma: NDArray, slope: float) -> NDArray:
-    """Anscombe's transform: noise of variance σ² + slope·x comes out with variance σ²."""
-    if not slope:
-        return clip
-    ratio = slope / sigma**2
-    return 2 * (np.sqrt(np.maximum(1 + ratio * clip, 0) + 3 / 8 * (ratio * sigma) ** 2) - 1) / ratio
-
-
-def destabilise(mean: NDArray, sigma: NDArray, slope: float) -> NDArray:
-    """The values whose stabilised samples have this mean."""
-    if not slope:
-        return mean
-    ratio = slope / sigma**2
-    return ((1 + ratio * mean / 2) ** 2 - 1 - (ratio * sigma) ** 2 / 8) / ratio
+    near = (mean < low + 3 * sigma) | (mean > high - 3 * sigma)
+    values = mean.copy()
+    values[near] = np.interp(mean[near], grid + excess(grid - low) - excess(high - grid), grid)
+    return values

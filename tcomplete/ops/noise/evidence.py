@@ -1,0 +1,73 @@
+"""Whether a picture's floor is noise. Every picture has flattest blocks, and they may hold texture or graphics."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcomplete.ops.noise.floor import BAND_MEANS, Floor, windows
+from tcomplete.ops.noise.model import NoiseModel
+
+IMPERCEPTIBLE = 0.8 / 255
+"""Noise under this share of the contrast is little more than rounding, and is left alone."""
+
+GRAIN = 3 / 255
+
+PRIOR, SPREAD, STRENGTH, SLOPE, GROWTH = 7.4, -5.4, -2.2, -2.6, -1.35
+"""The log odds of noise, and the weights of its cues. They are a logistic fit to about 650 crops of public photos,
+clean and with real or simulated noise, each counted by the decibels at stake."""
+
+USUAL_LEVELS = 0.025, 0.12
+"""Between these shares of the contrast, a stronger floor needs more evidence: so much noise would hide all else."""
+
+PALETTE = 256
+
+SCREEN = 2.5
+"""A floor that is this much stronger in a fine band than in a coarse one is a printing screen or dither."""
+
+
+def noise_probability(clip: NDArray, quantum: float, floor: Floor, model: NoiseModel) -> float:
+    contrast = _contrast(clip)
+    if model.level < IMPERCEPTIBLE * contrast or _is_graphic(clip, quantum, floor, model.level, bool(model.photon)):
+        return 0.0
+    if model.drowning:
+        return 1.0
+    bands = floor.spectrum[0] @ BAND_MEANS
+    level = np.sqrt(bands[2] / clip.shape[-1]) / (contrast or 1)
+    log_odds = (
+        PRIOR
+        # Noise is the same all over the picture, for one brightness, so its floor is sharp.
+        + SPREAD * np.ptp(np.log(np.quantile(floor.blocks.noisiness / floor.gains, [0.02, 0.3])))
+        + STRENGTH * np.log(np.clip(level, *USUAL_LEVELS) / USUAL_LEVELS[0])
+        # Its spectrum levels off at low frequencies, where that of texture goes on rising.
+        + SLOPE * np.log(max(bands[1] / bands[2], 1))
+        # And it is no stronger in busier blocks.
+        + GROWTH * np.log1p(floor.texture[0, 4] / bands[4])
+    )
+    return float(1 / (1 + np.exp(-max(log_odds, -50))))
+
+
+def is_plainly_noise(clip: NDArray, quantum: float, floor: Floor) -> bool:
+    """Whether a floor is white, which no texture is, and stronger than the grain of a good photo."""
+    bands = floor.spectrum[0] @ BAND_MEANS
+    level = float(np.sqrt(bands[-1]))
+    is_white = bands.max() < 1.8 * bands.min() and bands[2:].max() < 1.3 * bands[-1]
+    return bool(is_white and level > GRAIN * _contrast(clip) and not _is_graphic(clip, quantum, floor, level, False))
+
+
+def _contrast(clip: NDArray) -> float:
+    return float(np.ptp(np.quantile(clip.ravel()[:: clip.size // 100_000 | 1], [0.001, 0.999])))
+
+
+def _is_graphic(clip: NDArray, quantum: float, floor: Floor, level: float, photons: bool) -> bool:
+    """Noise spreads samples over many values. Text, line art and dither have few, repeat one, or are all fine pattern."""
+    bands = floor.spectrum[0] @ BAND_MEANS
+    if not photons and (level < 0.6 * quantum or bands[2:].max() > SCREEN * bands[:2].min()):
+        return True
+    pixels = clip.reshape(-1, clip.shape[-1])
+    pixels = pixels[:: len(pixels) // 20_000 | 1]
+    colours = len(np.unique(pixels @ np.pi ** np.arange(clip.shape[-1])))
+    if clip.shape[-1] > 2 and not photons and level > 3 * quantum and colours <= min(PALETTE, len(pixels) / 10):
+        return True
+    frame, row, column = floor.blocks.places[floor.flat].T
+    blocks = windows(clip[..., 0])[frame, row, column]
+    repeats = np.maximum(*(np.mean(np.diff(blocks, axis=axis) == 0, axis=(1, 2)) for axis in (1, 2)))
+    return bool(np.mean((repeats > 0.6) & (np.ptp(blocks, axis=(1, 2)) > 8 * quantum)) > 0.3)
