@@ -1,4 +1,4 @@
-"""Pictures of ink and paper alone: line art, dither, halftones and barcodes. They are not smooth, but have two levels."""
+"""Pictures of ink and paper alone: line art, dither, halftones and barcodes. They have just two levels."""
 
 from typing import NamedTuple
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tcomplete.ops.fill.motion import Motion
 from tcomplete.ops.noise.floor import BAND_MEANS, Floor, windows
 from tcomplete.ops.noise.model import NoiseModel
 
@@ -15,6 +16,11 @@ PRIOR, SPREAD, STRENGTH, SLOPE, GROWTH = 7.4, -5.4, -2.2, -2.6, -1.35
 """The log odds of noise, and the weights of its cues. They are a logistic fit to about 650 crops of public photos,
 clean and with real or simulated noise, each counted by the decibels at stake."""
 
+RENEWAL = (0.3, 0.8), (2.5, -1.0)
+"""Correlations from frame to frame, and what each adds to the log odds."""
+
+THUMBNAIL, SMALLNESS = 96 * 96, -1.5
+
 USUAL_LEVELS = 0.025, 0.12
 """Between these shares of the contrast, a stronger floor needs more evidence: so much noise would hide all else."""
 
@@ -24,7 +30,8 @@ SCREEN = 2.5
 """A floor that is this much stronger in a fine band than in a coarse one is a printing screen or dither."""
 
 
-def noise_probability(clip: NDArray, quantum: float, floor: Floor, model: NoiseModel) -> float:
+def noise_probability(clip: NDArray, quantum: float, first: NDArray, floor: Floor, model: NoiseModel) -> float:
+    """`first` is the clip's first component."""
     contrast = _contrast(clip)
     if model.level < IMPERCEPTIBLE * contrast or _is_graphic(clip, quantum, floor, model.level, bool(model.photon)):
         return 0.0
@@ -41,7 +48,11 @@ def noise_probability(clip: NDArray, quantum: float, floor: Floor, model: NoiseM
         + SLOPE * np.log(max(bands[1] / bands[2], 1))
         # And it is no stronger in busier blocks.
         + GROWTH * np.log1p(floor.texture[0, 4] / bands[4])
+        # A thumbnail shows too little for any of that to tell, unless its floor is white.
+        + (not model.is_white) * SMALLNESS * np.log(max(THUMBNAIL / clip[0, ..., 0].size, 1))
     )
+    if len(clip) > 2:  # texture moves with the scene, and noise is new in each frame
+        log_odds += np.interp(floor.persistence(first, Motion(first[None])), *RENEWAL)
     return float(1 / (1 + np.exp(-max(log_odds, -50))))
 
 
@@ -58,7 +69,7 @@ def _contrast(clip: NDArray) -> float:
 
 
 def _is_graphic(clip: NDArray, quantum: float, floor: Floor, level: float, photons: bool) -> bool:
-    """Noise spreads samples over many values. Text, line art and dither have few, repeat one, or are all fine pattern."""
+    """Noise spreads samples over many values. Text, line art and dither have few, repeat one, or are all pattern."""
     bands = floor.spectrum[0] @ BAND_MEANS
     if not photons and (level < 0.6 * quantum or bands[2:].max() > SCREEN * bands[:2].min()):
         return True

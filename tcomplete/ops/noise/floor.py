@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter, uniform_filter
 
+from tcomplete.ops.fill.motion import Motion
 from tcomplete.ops.noise.model import DCT, SIDE
 
 STRIDE = 3
@@ -132,6 +133,20 @@ class Floor:
         calm = self._rising[len(self.flat) - 1 : len(self.blocks) // 2 + 1]
         energy = np.mean(self.blocks.energy[:, calm] / self.gains[calm, None], axis=1)
         return np.maximum(energy - self.spectrum @ BAND_MEANS, 0)
+
+    def persistence(self, frames: NDArray, motion: Motion | None = None) -> float:
+        """The correlation of flat blocks' detail with the next frame: in the same place, or along the `motion`."""
+        followed = self.flat[self.blocks.places[self.flat, 0] < len(frames) - 1]
+        if not followed.size:
+            return 0.0
+        corners = self.blocks.places[followed] * (1, STRIDE, STRIDE) + (1, 0, 0)
+        if motion:
+            corners[:, 1:] += motion.shifts(corners - (1, 0, 0), (1, SIDE, SIDE), corners[:, :1])[:, 0]
+        pixels = sliding_window_view(frames, (SIDE, SIDE), (1, 2))
+        later = pixels[tuple(corners.clip(0, np.subtract(pixels.shape[:3], 1)).T)].reshape(-1, SIDE**2)
+        middle = (BAND == 2) | (BAND == 3)
+        now, later = self.blocks.coefficients[0, followed][:, middle], later @ BLOCK_DCT[middle].T
+        return float(np.clip(np.vdot(now, later) / (np.vdot(now, now) + TINY), 0, 1))
 
 
 def windows(planes: NDArray) -> NDArray:

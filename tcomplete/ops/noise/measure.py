@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcomplete.ops.noise.evidence import is_plainly_noise, noise_probability
-from tcomplete.ops.noise.floor import BAND, BAND_MEANS, BLOCK_DCT, COUNTS, FREQUENCIES, Blocks, Floor, windows
+from tcomplete.ops.noise.floor import BAND, BAND_MEANS, COUNTS, FREQUENCIES, Blocks, Floor
 from tcomplete.ops.noise.model import SCALES, SIDE, NoiseModel
 from tcomplete.ops.pyramid import coarser
 
@@ -31,6 +31,9 @@ EMPTIED = 0.035
 MARGINS = 0.7, 3.0
 """Such smoothing works hardest in the flat areas that are measured, and most on colour. White noise of these multiples
 of the coarse luma noise, for the first component and for the others, makes up for it: 1.5 dB on real cameras."""
+
+CODED = 1.7
+"""The same for video: a codec leaves this much more variance overall than in the flattest blocks."""
 
 NARROWING = (0, 0.16, 0.31, 0.5), (1, 0.87, 0.74, 0.58)
 """Shares of a Gaussian that are clipped at one end, and the share of its σ that each leaves."""
@@ -60,7 +63,9 @@ def measure(clip: NDArray, unusable: NDArray, quantum: float) -> Measured | None
     model = _model(floor, basis, pictures, levels)
     if model.is_white:
         model = _with_photons(model, channels, quantum)
-    probability = noise_probability(clip, quantum, floor, model)
+    elif len(clip) > 2:
+        model = replace(model, spectra=CODED * model.spectra)
+    probability = noise_probability(clip, quantum, planes[0], floor, model)
     # A page of text leaves few blocks blank. If those few are white at every frequency, they hold nothing but noise.
     blank = Floor(blocks, np.ones(len(blocks)), BLANK)
     if probability < 0.9 and is_plainly_noise(clip, quantum, blank):
@@ -77,7 +82,7 @@ def _model(floor: Floor, basis: NDArray, pictures: tuple[NDArray, ...], levels: 
     margins = smoothed * bands[0, 1] * np.r_[MARGINS[0], [MARGINS[1]] * (len(bands) - 1)]
     spectra += margins[:, None] / 4.0 ** np.arange(SCALES)[:, None, None]
     narrowing = float(np.interp(floor.blocks.spoilt[floor.flat].mean(), *NARROWING))
-    persistence = _persistence(pictures[0][0], floor)
+    persistence = floor.persistence(pictures[0][0])
     return NoiseModel(sigma, basis, spectra.reshape(SCALES, -1, SIDE, SIDE), *levels, persistence, narrowing)
 
 
@@ -137,17 +142,6 @@ def _spectra(floor: Floor, bands: NDArray, pictures: tuple[NDArray, ...], levels
         spectra[-1][:, 0] = bands[:, 0]
         spectra[-1][white] = level[:, None] / 4**scale
     return np.stack(spectra)
-
-
-def _persistence(frames: NDArray, floor: Floor) -> float:
-    """The correlation of the fine detail of flat blocks with the same place one frame later."""
-    followed = floor.flat[floor.blocks.places[floor.flat, 0] < len(frames) - 1]
-    if not followed.size:
-        return 0.0
-    frame, row, column = floor.blocks.places[followed].T
-    now = floor.blocks.coefficients[0, followed][:, BAND >= 3]
-    later = windows(frames)[frame + 1, row, column].reshape(-1, SIDE**2) @ BLOCK_DCT[BAND >= 3].T
-    return float(np.clip(np.vdot(now, later) / np.vdot(now, now), 0, 1))
 
 
 def _with_photons(model: NoiseModel, channels: NDArray, quantum: float) -> NoiseModel:

@@ -137,7 +137,10 @@ def _has_pattern(quarters: NDArray) -> bool:
     striped = (variance > 2 * error) & (variance > FAINTEST**2) & (variance < (STRONGEST / 3) ** 2)
     if quarters.shape[3] < 2 * FEWEST_ROWS or striped.mean() < 0.1:
         return False
-    steps = (quarters.mean(axis=0)[..., striped] / np.sqrt(2 * variance[striped])).clip(-2.5, 2.5)
+    steps = quarters.mean(axis=0)[..., striped] / np.sqrt(2 * variance[striped])
+    if np.mean(np.abs(steps) > 3) > 0.1:  # far more than a Gaussian has: only some lines are offset
+        return False
+    steps = steps.clip(-2.5, 2.5)
     likeness = [np.mean(steps[:, :, lag:] * steps[:, :, :-lag]) / np.mean(steps**2) for lag in range(1, 7)]
     return bool(likeness[0] < -0.3 and np.abs(likeness[1:]).max() < 0.2 + 1.5 / quarters.shape[3] ** 0.5)
 
