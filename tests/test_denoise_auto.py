@@ -89,7 +89,7 @@ def test_the_level_of_each_channel_is_measured_through_texture():
 def test_clipping_leaves_no_bias():
     rng, values = np.random.default_rng(0), np.array([0.02, 0.1, 0.5, 0.95])
     clipped = (values + rng.normal(0, 0.1, (200_000, 4))).clip(0, 1).mean(axis=0)
-    np.testing.assert_allclose(unclip(clipped, 0.1, 0, 1), values, atol=2e-3)
+    np.testing.assert_allclose(unclip(clipped, (0.1, 0.1), 0, 1), values, atol=2e-3)
 
 
 def test_kernels_match_their_plain_forms():

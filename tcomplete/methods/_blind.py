@@ -13,8 +13,6 @@ from tcomplete.methods._auto import EFFORT_HELP, Effort
 from tcomplete.ops.clips import as_clip
 from tcomplete.solver import Method, Problem, Step, option
 
-FAINT = 4 / 255
-"""Noise under this share of the range is hard to tell from fine texture."""
 SMALLEST_SIDE = 4
 SURVEYED_SAMPLES = 3 << 18
 SURVEYED_FRAMES = 3

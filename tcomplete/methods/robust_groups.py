@@ -7,13 +7,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.methods._blind import FAINT, Blind
+from tcomplete.methods._blind import Blind
 from tcomplete.ops.clips import last
 from tcomplete.ops.noise.model import NoiseModel
 from tcomplete.solver import DENOISE, option
 
-UNLIKELY, LIKELY = 0.3, 0.75
-"""Under the first probability of noise nothing is removed, and over the second all of it."""
+UNLIKELY, LIKELY = 0.3, 0.72
+"""Under the first probability of noise nothing is removed, and over the second all of it. Between, a share is."""
+FAINT = 4 / 255
+"""Beside outliers, noise under this share of the range cannot be told from the marks of their repair."""
 WINDOW_ROUNDS = 7
 STRICTNESS = {
     0: [0.6, 0.5, 0.5],
@@ -64,8 +66,13 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
 
     def examined(self, clip: NDArray, known: NDArray, quantum: float) -> Self:
         from tcomplete.ops.noise.bilevel import two_levels
+        from tcomplete.ops.noise.photons import counted_noise
         from tcomplete.ops.noise.spikes import outlier_share
 
+        if not self.stripes and (counted := counted_noise(clip, known, quantum)):
+            method = replace(self, lines=(), dithers=counted.level < 1.2 * quantum)
+            method = method.with_defaults(outliers=0.0, stripes=False, hot_pixels=False)
+            return method.with_noise(counted, 1.0, clip)
         if self.stripes or not known.all() or (levels := two_levels(clip)) is None:
             return super().examined(clip, known, quantum)
         flips = outlier_share(levels.painted(levels.is_light(clip)), known)
@@ -88,25 +95,29 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
         if model and self.strength > 1:
             probability = 1.0
         elif model and method.outliers and (probability < LIKELY or model.level < FAINT):
-            probability = 0.0  # repairs leave a floor of their own
-        if probability < UNLIKELY:
-            model = None
-        if self.sigma is None:
-            sigma = tuple(model.sigma.tolist()) if model else (0.0,)
-            method = replace(method, sigma=sigma).with_defaults(confidence=min(probability / LIKELY, 1) * bool(model))
-        method = method.with_defaults(confidence=1.0)
-        return replace(method, noise=method._as_given(model, clip) if method.level else None)
+            probability = 0.0
+        confidence = float(np.interp(probability, (UNLIKELY, LIKELY), (0, 1)))
+        return method.with_noise(model if confidence else None, confidence, clip)
 
-    def _as_given(self, measured: NoiseModel | None, clip: NDArray) -> NoiseModel:
-        """The measured model, or else white noise, at this method's σ and slope."""
+    def with_noise(self, measured: NoiseModel | None, confidence: float, clip: NDArray) -> Self:
+        """A copy with the measured model, or else white noise, at the σ and the slope that the user may have given."""
         from tcomplete.ops.field import detail_covariance
 
-        sigma = self.channel_sigma(clip.shape[-1])
-        model = measured or NoiseModel.white(sigma, np.linalg.eigh(detail_covariance(clip / sigma))[1].T[::-1])
-        model = model.scaled(sigma / model.sigma)
-        if self.slope == 0:
-            return replace(model, brightness=np.zeros(1), gains=np.ones(1))
-        return model.rising(1.0, self.slope / self.level**2, -1.0, 1.0) if self.slope else model
+        if self.sigma is not None:
+            method = self.with_defaults(confidence=1.0)
+        else:
+            sigma = tuple(measured.sigma.tolist()) if measured else (0.0,)
+            method = self.with_defaults(sigma=sigma, confidence=confidence if measured else 0.0)
+        if not method.level:
+            return method
+        levels = method.channel_sigma(clip.shape[-1])
+        model = measured or NoiseModel.white(levels, np.linalg.eigh(detail_covariance(clip / levels))[1].T[::-1])
+        model = model.scaled(levels / model.sigma)
+        if self.slope:
+            model = model.rising(1.0, self.slope / method.level**2, -1.0, 1.0)
+        elif self.slope == 0:
+            model = replace(model, brightness=np.zeros(1), gains=np.ones(1))
+        return replace(method, noise=model)
 
     def repairs(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
         if self.bilevel:
@@ -180,10 +191,8 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
         estimate = denoised(clip, noise, self.thorough)
         first = np.float32(noise.basis[0] / np.linalg.norm(noise.basis[0]))
         points = point_shares((clip - estimate) @ first, noise.level, noise.photon)
-        # Photon noise is not clipped at 0. It ends there.
-        estimate = unclip(estimate, noise.level / noise.narrowing, -np.inf if noise.photon else low, high).clip(
-            low, high
-        )
+        estimate = unclip(estimate, noise.sigma_before_clipping(low, high), low, high)
+        estimate.clip(clip.min() if noise.photon else low, high, out=estimate)
         shares = np.float32(self.confidence) * (1 - points) * ~_plain_lines(clip)
         return clip + shares[..., None] * (estimate - clip)
 

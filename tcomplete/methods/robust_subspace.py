@@ -5,11 +5,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.methods._blind import FAINT, Blind
+from tcomplete.methods._blind import Blind
 from tcomplete.ops.clips import last
 from tcomplete.ops.noise.model import NoiseModel
 from tcomplete.solver import DENOISE
 
+FAINT = 2 / 255
+"""Noise under this share of the range may be the fine detail of a good cube."""
 HARMLESS = 1.3 / 255
 """A root mean square change that leaves 45 dB, after rounding to 8 bits."""
 FILTERED = 31
@@ -68,11 +70,10 @@ class RobustSubspace(Blind, name="robust-subspace", task=DENOISE):
                 yield upright(estimate)
             clip = upright(clip)
         if self.level:
-            from tcomplete.ops.noise.targets import rare_shares
+            from tcomplete.ops.noise.targets import rare_spectra
 
             estimate, basis = _filtered(clip, sigma, self.thorough)
-            removed = clip - estimate
-            yield estimate + removed * rare_shares(removed / sigma, basis)
+            yield estimate + sigma * rare_spectra((clip - estimate) / sigma, basis)
 
 
 def _filtered(clip: NDArray, sigma: NDArray, effort: int) -> tuple[NDArray, NDArray]:

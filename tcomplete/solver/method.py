@@ -63,6 +63,8 @@ class Method(ABC):
 
     reason: str = ""
     """Why `auto` chose this method, in words for the user."""
+    dithers: bool = False
+    """Whether the estimate is a fraction of a count, which plain rounding to an integer type would lose."""
 
     def __init_subclass__(cls, name: str = "", task: str = "") -> None:
         dataclass(frozen=True, kw_only=True)(cls)

@@ -239,9 +239,18 @@ class Run:
     def _finished(self, tile: _Tile, estimate: NDArray, blender: Blender) -> Piece:
         core = self._grid.core(tile.place)
         own = within(core, self._grid.window(tile.place))
-        samples = self._scale.from_unit(blender.add(tile.place, estimate), tile.samples.dtype)
+        estimate = blender.add(tile.place, estimate)
+        if self.method.dithers and tile.samples.dtype.kind != "f":
+            estimate = estimate + _dither(core, self._source.axes) / self._scale.span
+        samples = self._scale.from_unit(estimate, tile.samples.dtype)
         np.copyto(samples, tile.samples[own], where=~tile.wanted[own])
         return core, samples
+
+
+def _dither(window: Window, axes: str) -> NDArray:
+    """Offsets from −1/2 to 1/2 that are evenly spread over any small area, by steps of the plastic number's powers."""
+    places = np.ogrid[window]
+    return (0.75488 * places[axes.index("W")] + 0.56984 * places[axes.index("H")]) % 1 - 0.5
 
 
 def _strip(number: int, across: int, width: int) -> dict[str, slice]:

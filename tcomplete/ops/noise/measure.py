@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tcomplete.ops.noise.evidence import is_plainly_noise, noise_probability
 from tcomplete.ops.noise.floor import BAND, BAND_MEANS, COUNTS, FREQUENCIES, Blocks, Floor
 from tcomplete.ops.noise.model import SCALES, SIDE, NoiseModel
+from tcomplete.ops.noise.photons import with_photons
 from tcomplete.ops.pyramid import coarser
 
 FEWEST_BLOCKS = 8
@@ -38,9 +39,6 @@ CODED = 1.7
 NARROWING = (0, 0.16, 0.31, 0.5), (1, 0.87, 0.74, 0.58)
 """Shares of a Gaussian that are clipped at one end, and the share of its σ that each leaves."""
 
-DROWNING = 0.4
-"""The share of all variance from which photon noise drowns a picture."""
-
 
 class Measured(NamedTuple):
     model: NoiseModel
@@ -62,7 +60,7 @@ def measure(clip: NDArray, unusable: NDArray, quantum: float) -> Measured | None
     floor = Floor(blocks, np.interp(blocks.brightness, *levels))
     model = _model(floor, basis, pictures, levels)
     if model.is_white:
-        model = _with_photons(model, channels, quantum)
+        model = with_photons(model, clip)
     elif len(clip) > 2:
         model = replace(model, spectra=CODED * model.spectra)
     probability = noise_probability(clip, quantum, planes[0], floor, model)
@@ -142,20 +140,3 @@ def _spectra(floor: Floor, bands: NDArray, pictures: tuple[NDArray, ...], levels
         spectra[-1][:, 0] = bands[:, 0]
         spectra[-1][white] = level[:, None] / 4**scale
     return np.stack(spectra)
-
-
-def _with_photons(model: NoiseModel, channels: NDArray, quantum: float) -> NoiseModel:
-    """White noise whose variance rises along a line is photon noise, and the line holds beyond what was measured."""
-    brightness, gains, low, high = model.brightness, model.gains, channels.min(), channels.max()
-    if len(gains) < 3:
-        return model
-    variance = float(np.mean(model.sigma**2))
-    as_counts = variance * gains / (quantum * (brightness - low) + 1e-20)
-    if 0.7 < np.median(as_counts) < 1.3 and as_counts.max() < 1.8 * as_counts.min():
-        slope, at_zero = quantum / variance, -low * quantum / variance  # one level is one photon
-    elif gains[-1] > 2 * gains[0] and np.corrcoef(brightness, gains)[0, 1] > 0.97:
-        slope, at_zero = np.polyfit(brightness, gains, 1, w=1 / gains)
-    else:
-        return model
-    drowning = bool(variance > DROWNING * channels.var(axis=(1, 2, 3)).mean())
-    return replace(model.rising(at_zero, slope, low, high), drowning=drowning)

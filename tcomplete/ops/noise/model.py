@@ -13,6 +13,9 @@ SIDE = 8
 DCT = dct(np.eye(SIDE, dtype=np.float32), axis=0, norm="ortho")
 """A frequency in each row."""
 
+TO_SIGMA = 1.4826
+"""Times the median absolute value of a Gaussian."""
+
 SCALES = 3
 """Full, half and quarter size. A fourth gains under 0.02 dB."""
 
@@ -80,6 +83,11 @@ class NoiseModel:
         start = max(low, (0.1 - at_zero) / slope)
         ends = np.array([start, max(high, start + 1e-6)])
         return replace(self, brightness=ends, gains=at_zero + slope * ends)
+
+    def sigma_before_clipping(self, low: float, high: float) -> tuple[float, float]:
+        """At each end of the range. Photon noise is not clipped at the low one: it ends there."""
+        at_low, at_high = (self.level / self.narrowing * np.sqrt(self.gain(np.array([low, high])))).tolist()
+        return 0.0 if self.photon else at_low, at_high
 
     def scaled(self, factors: NDArray | float) -> Self:
         """With the σ of every channel, or of each, multiplied."""

@@ -78,7 +78,7 @@ def outlier_share(clip: NDArray, known: NDArray) -> float:
     by_chance = max(1e-3, 0.3 * max(cores), 4 / len(examined))
     if bright + dark < min(by_chance, 0.01) or (dark < 0.05 * bright and bright < 0.02):
         return 0.0
-    if not _are_independent(windows, float(tolerance.min()), float(bright + dark)) or _are_counts(own):
+    if not _are_independent(windows, float(tolerance.min()), float(bright + dark)):
         return 0.0
     return float(min((bright + dark) / max(1 - 2 * tolerance.mean(), 0.3), 0.6))
 
@@ -102,14 +102,11 @@ def _are_independent(windows: NDArray, tolerance: float, rate: float) -> bool:
     return bool(explained < (PREDICTABLE + 48 / len(own)) * (own @ own))
 
 
-def _are_counts(samples: NDArray) -> bool:
-    """Whether these are a few photons: a handful of levels, the upper ones ever rarer."""
-    counts = np.unique(samples, return_counts=True)[1]
-    return bool(3 <= len(counts) <= 12 and counts[-1] <= counts[-2] < counts[-3] and counts[-1] < 0.003 * len(samples))
+def hot_pixels(clip: NDArray, prominence: float = 3.5) -> tuple[tuple[NDArray, ...], NDArray]:
+    """The samples that rise far above all around them, with no trace of a lens's blur; and what belongs there.
 
-
-def hot_pixels(clip: NDArray) -> tuple[tuple[NDArray, ...], NDArray]:
-    """The samples that rise far above all around them, with no trace of a lens's blur; and what belongs there."""
+    They rise by `prominence` times the σ of their neighbours.
+    """
     ring = (_DISTANCE == 1).reshape(1, 5, 5, 1)[:, 1:4, 1:4]
     raised = (clip - maximum_filter(clip, footprint=ring))[:, 2:-2, 2:-2] > SPIKE / 2
     if not raised.any():
@@ -119,7 +116,7 @@ def hot_pixels(clip: NDArray) -> tuple[tuple[NDArray, ...], NDArray]:
     level = np.median(windows[:, _DISTANCE == 1], axis=1)
     height, spread = windows[:, 12] - level, windows[:, _DISTANCE > 0].std(axis=1)
     halo = windows[:, [7, 11, 13, 17]].mean(axis=1) - windows[:, _DISTANCE == 2].mean(axis=1)
-    hot = (height > 6 * spread) & (halo < 0.05 * height + spread / 2) & (spread > 0)
+    hot = (height > prominence * spread) & (halo < 0.05 * height + spread * 3 / prominence) & (spread > 0)
     return (frame[hot], row[hot] + 2, column[hot] + 2, channel[hot]), level[hot]
 
 
@@ -128,7 +125,7 @@ def has_hot_pixels(clip: NDArray) -> bool:
 
     Hot pixels fall on calm places too, and have one colour or lie on bright things.
     """
-    at, level = hot_pixels(clip)
+    at, level = hot_pixels(clip, 6)
     if len(level) < FEWEST_HOT:
         return False
     anywhere = _examined(np.ones(clip.shape, bool), EXAMINED // 20)

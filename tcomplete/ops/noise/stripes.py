@@ -8,6 +8,7 @@ from scipy.linalg import solveh_banded
 from scipy.ndimage import median_filter
 
 from tcomplete.ops.clips import is_cube
+from tcomplete.ops.noise.model import TO_SIGMA
 from tcomplete.ops.noise.predictors import band_residual
 
 WINDOW = 9
@@ -20,8 +21,6 @@ ISOLATED = 0.15
 FAINTEST = 0.003
 SHORTEST = 15
 """Of a stripe along part of a line, in pixels."""
-TO_SIGMA = 1.4826
-"""Times the median absolute value of a Gaussian."""
 
 
 class Stripes(NamedTuple):

@@ -4,14 +4,21 @@ They have no like patches, and lie outside any subspace. What was removed shows 
 RhyDe (Zhuang and others, 2022).
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d, maximum_filter, uniform_filter
+
+from tcomplete.ops.noise.model import TO_SIGMA
 
 CHANCE, CERTAIN = 4.5, 5.5
 """In σ. Noise passes the first in three samples of a million. From the second on, all is given back."""
 
 SURROUNDINGS = 15
+
+LINE = 1.5
+"""The σ of a narrow absorption, in bands."""
 
 
 def _returned(score: NDArray) -> NDArray:
@@ -40,17 +47,21 @@ def _excess(vectors: NDArray) -> NDArray:
     return (root - max(middle, 1 - 2 / 9 / count)) / max(above - middle, (2 / 9 / count) ** 0.5)
 
 
-def rare_shares(removed: NDArray, basis: NDArray) -> NDArray:
-    """The same for each sample of a cube, in units of each band's noise. `basis` spans the spectra that were kept.
+def rare_spectra(removed: NDArray, basis: NDArray) -> NDArray:
+    """What to give back of all that was `removed` from a cube, in units of each band's noise.
 
-    A pixel may stand out within that subspace, over all bands, or in a few bands side by side.
+    A place may stand out among the spectra that `basis` spans, over all bands, or in a few bands side by side. The
+    first two tests are lenient: they are made once a pixel, so their false alarms bring back little noise.
     """
-    shares = np.zeros(removed.shape, np.float32)
-    for side in (1, 3):
+    inside, within, everywhere, narrow = removed @ basis, 0, 0, 0
+    for side in (1, 2, 3):
         pooled = side * uniform_filter(removed, side, axes=(1, 2), mode="constant")
-        found = _returned(np.maximum(_excess(pooled), _excess(pooled @ basis)))
-        narrow = gaussian_filter1d(pooled, 1.5, mode="constant") * np.float32((2 * np.pi**0.5 * 1.5) ** 0.5)
-        sigma = np.maximum(1.48 * np.median(np.abs(narrow[:, ::2, ::2]), axis=(0, 1, 2)), 1)
-        narrow = _returned(np.abs(narrow) / sigma)
-        np.maximum(shares, maximum_filter(np.maximum(narrow, found[..., None]), (1, side, side, 7)), out=shares)
-    return shares
+        spread = partial(maximum_filter, size=side, axes=(1, 2), origin=side % 2 - 1)
+        within = np.maximum(within, spread(_returned(_excess(pooled @ basis) + 1.75)))
+        everywhere = np.maximum(everywhere, spread(_returned(_excess(pooled) + 1)))
+        if side != 2:
+            lines = gaussian_filter1d(pooled, LINE, mode="constant") * np.float32((2 * np.pi**0.5 * LINE) ** 0.5)
+            sigma = np.maximum(TO_SIGMA * np.median(np.abs(lines[:, ::3, ::3]), axis=(0, 1, 2)), 1)
+            narrow = np.maximum(narrow, maximum_filter(_returned(np.abs(lines) / sigma), (1, side, side, 7)))
+    back = (inside * np.expand_dims(within, -1)) @ basis.T
+    return (back + np.maximum(narrow, np.expand_dims(everywhere, -1)) * (removed - back)).astype(np.float32)

@@ -5,31 +5,28 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 PILED_UP = 1e-4
-"""An end of the range was clipped if at least this share of the samples, and several, lie exactly on it."""
+"""An end of the range was clipped if at least this share of the samples lie on it, and more than on the next level."""
 
 
 def clipped_ends(clip: NDArray) -> tuple[float, float]:
     """The values at which the samples were clipped; infinite for an end that was not."""
-    low, high = float(clip.min()), float(clip.max())
-    least = max(PILED_UP * clip.size, 5)
-    return (
-        low if np.count_nonzero(clip == low) >= least else -np.inf,
-        high if np.count_nonzero(clip == high) >= least else np.inf,
-    )
+
+    def upper(samples: NDArray) -> float:
+        on_it = samples == (end := samples.max())
+        beside = np.count_nonzero(samples == samples.max(where=~on_it, initial=-np.inf))
+        return float(end) if np.count_nonzero(on_it) >= max(PILED_UP * samples.size, 5, beside) else np.inf
+
+    return -upper(-clip), upper(clip)
 
 
-def unclip(mean: NDArray, sigma: float, low: float, high: float) -> NDArray:
-    """The values whose noisy, clipped samples have this mean."""
-    if mean.min() > low + 3 * sigma and mean.max() < high - 3 * sigma:
-        return mean
-    grid = np.linspace(max(low, mean.min() - sigma), min(high, mean.max() + sigma), 512)
-
-    def excess(margin: NDArray) -> NDArray:
-        """The mean by which noise overshoots a bound that is `margin` away."""
-        z = np.minimum(margin / sigma, 40)
-        return sigma * (np.exp(-z * z / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))
-
-    near = (mean < low + 3 * sigma) | (mean > high - 3 * sigma)
+def unclip(mean: NDArray, sigmas: tuple[float, float], low: float, high: float) -> NDArray:
+    """The values whose noisy, clipped samples have this mean. The noise has one of the `sigmas` at each end."""
+    z = np.linspace(0, 3, 64)
+    overshoot = np.exp(-z * z / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z)  # of a bound that is z away, in σ
     values = mean.copy()
-    values[near] = np.interp(mean[near], grid + excess(grid - low) - excess(high - grid), grid)
+    for end, sigma, inward in zip((low, high), sigmas, (1, -1), strict=True):
+        if sigma and np.isfinite(end):
+            near = inward * (mean - end) < 3 * sigma
+            distance = inward * (mean[near] - end) / sigma
+            values[near] -= inward * sigma * np.interp(distance, z + overshoot, overshoot)
     return values
