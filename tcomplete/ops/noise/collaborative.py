@@ -9,6 +9,7 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from tcomplete.ops.jit import kernel
+from tcomplete.ops.lanes import LANES
 from tcomplete.ops.noise.blocks import (
     AREA,
     accumulate,
@@ -39,6 +40,13 @@ _MEAN = np.eye(1, AREA, dtype=np.float32).ravel()
 
 
 @kernel
+def _scratch(size: int) -> NDArray:
+    """Room that starts on a cache line. A vector that straddles two takes twice as long to load or store."""
+    room = np.empty(size + LANES, np.float32)
+    return room[-np.int64(room.ctypes.data) // 4 % LANES :][:size]
+
+
+@kernel
 def _transform(plane: NDArray, corners: NDArray, sigma: NDArray, group: NDArray) -> None:
     whitening = spread(1) / load(sigma, 0)
     for m in range(len(corners)):
@@ -48,9 +56,10 @@ def _transform(plane: NDArray, corners: NDArray, sigma: NDArray, group: NDArray)
 @kernel
 def _lay_back(group: NDArray, trust: NDArray, corners: NDArray, sigma: NDArray, canvas: NDArray) -> None:
     sums, weights, pitch = canvas[0], canvas[1], canvas.shape[3]
+    window, colouring = load(_WINDOW, 0), load(sigma, 0)
     for m in range(len(corners)):
-        weight = load(_WINDOW, 0) * spread(trust[m])
-        accumulate(sums, corners[m], pitch, inverse_dct(load(group, m * AREA) * load(sigma, 0)) * weight)
+        weight = window * spread(trust[m])
+        accumulate(sums, corners[m], pitch, inverse_dct(load(group, m * AREA) * colouring) * weight)
         accumulate(weights, corners[m], pitch, weight)
 
 
@@ -72,7 +81,7 @@ def hard_threshold(noisy: NDArray, groups: NDArray, sigma: NDArray, gains: NDArr
     the weighted patches and their weights.
     """
     members = groups.shape[1]
-    group, trust = np.empty(members * AREA, np.float32), np.empty(members, np.float32)
+    group, trust = _scratch(members * AREA), _scratch(members)
     one, shares = spread(1), load(sigma, 0) * load(sigma, 0)
     shares = shares / spread(total(shares))
     for g in range(len(groups)):
@@ -125,9 +134,7 @@ def _blending(model: NDArray, members: int, metric: NDArray, energy: np.float32,
     energy += np.float32(1e-6) * trace  # keeps the elimination stable in float32 where the noise is faint
     for i in range(members):
         blend[uint64(i * members + i)] += energy
-    invert(blend, 0, members, members)
-    for n in range(members * members):
-        blend[n] *= -energy
+    invert(blend, members, members, -energy)
     for i in range(members):
         blend[uint64(i * members + i)] += np.float32(1)
 
@@ -140,12 +147,11 @@ def wiener(noisy: NDArray, pilot: NDArray, groups: NDArray, sigma: NDArray, gain
     A group holds a multiple of 16 patches. All else is as in `hard_threshold`.
     """
     members = groups.shape[1]
-    group, model, result = np.empty((3, members * AREA), np.float32)
-    mean, model_mean = np.empty((2, AREA), np.float32)
-    blend, trust = np.empty(members * members, np.float32), np.empty(members, np.float32)
+    group, model, result = _scratch(members * AREA), _scratch(members * AREA), _scratch(members * AREA)
+    mean, model_mean, metric = _scratch(AREA), _scratch(AREA), _scratch(AREA)
+    blend, trust = _scratch((members + 1) * members), _scratch(members)
     shares = load(sigma, 0) * load(sigma, 0)
     shares = shares / spread(total(shares))
-    metric = np.empty(AREA, np.float32)
     for n in range(AREA):  # the pilot is most reliable where the noise is weak: 0.2 dB on camera noise
         metric[n] = (sigma[0] / sigma[n]) ** 0.5
     for g in range(len(groups)):
@@ -167,8 +173,9 @@ def wiener(noisy: NDArray, pilot: NDArray, groups: NDArray, sigma: NDArray, gain
             store(result, i * AREA, first)
             store(result, (i + 1) * AREA, second)
 
+        left_in_mean = total(kept * kept * shares) / np.float32(members)
         for i in range(members):  # a patch counts by how little noise is left in it
-            left = total(kept * kept * shares) / np.float32(members)
+            left = left_in_mean
             for j in range(members):
                 left += blend[uint64(i * members + j)] ** 2
             trust[i] = 1 / left

@@ -11,32 +11,40 @@ from tcomplete.ops.lanes import LANES, load, spread, store
 def ridge_inverse(matrices: NDArray, ridge: NDArray | float) -> NDArray[np.float32]:
     """(A + ridge·I)⁻¹ for a stack of positive semi-definite float32 matrices."""
     count, n, _ = matrices.shape
-    padded = np.zeros((count, n, -(-n // LANES) * LANES), np.float32)
-    padded[..., :n] = matrices
+    padded = np.zeros((count, n + 1, -(-n // LANES) * LANES), np.float32)
+    padded[:, :n, :n] = matrices
     padded[:, np.arange(n), np.arange(n)] += ridge
-    _eliminate(padded.reshape(-1), *padded.shape)
-    return padded[..., :n]
+    _invert_each(padded.reshape(count, -1), n, padded.shape[2])
+    return padded[:, :n, :n]
 
 
 @kernel
-def _eliminate(a: NDArray, count: int, n: int, width: int) -> None:
-    for start in range(0, count * n * width, n * width):
-        invert(a, start, n, width)
+def _invert_each(matrices: NDArray, n: int, width: int) -> None:
+    for a in matrices:
+        invert(a, n, width, np.float32(1))
 
 
 @kernel
-def invert(a: NDArray, start: int, n: int, width: int) -> None:
-    """Gauss-Jordan elimination in place, on n rows of whole lanes. A positive definite matrix needs no pivoting."""
+def invert(a: NDArray, n: int, width: int, factor: np.float32) -> None:
+    """`factor` times the inverse, in place, of n rows of whole lanes. One more row is needed as scratch.
+
+    It is the sweep operator (Goodnight, 1979). With 1 taken off the pivot, each sweep is one update of rank one,
+    which loses no digits as long as the pivots are at most 1.
+    """
+    end, largest = n * width, np.float32(0)
     for k in range(n):
-        pivot_row = start + k * width
-        inverse = np.float32(1) / a[uint64(pivot_row + k)]
-        a[uint64(pivot_row + k)] = 1
-        for j in range(pivot_row, pivot_row + width, LANES):
-            store(a, j, load(a, j) * spread(inverse))
-        for row in range(start, start + n * width, width):
-            if row != pivot_row:
-                entry = a[uint64(row + k)]
-                factor = spread(entry)
-                for j in range(0, width, LANES):
-                    store(a, row + j, load(a, row + j) - factor * load(a, pivot_row + j))
-                a[uint64(row + k)] = -entry * inverse
+        largest = max(largest, a[uint64(k * width + k)])
+    for at in range(0, end, LANES):
+        store(a, at, load(a, at) * spread(1 / largest))
+    for k in range(n):
+        inverse = np.float32(1) / a[uint64(k * width + k)]
+        for j in range(0, width, LANES):
+            store(a, end + j, load(a, k * width + j))
+        a[uint64(end + k)] -= np.float32(1)
+        for j in range(0, width, LANES):
+            pivots = load(a, end + j) * spread(inverse)
+            for i in range(n):
+                store(a, i * width + j, load(a, i * width + j) - spread(a[uint64(end + i)]) * pivots)
+        a[uint64(k * width + k)] = -inverse
+    for at in range(0, end, LANES):
+        store(a, at, load(a, at) * spread(-factor / largest))
