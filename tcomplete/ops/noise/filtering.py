@@ -86,6 +86,8 @@ class _Scale:
     def estimate(self) -> NDArray:
         estimate = self.noisy
         for number, step in enumerate(self.schedule.passes):
+            if self.scale and not self.model.drowning:  # only its lowest frequencies are used
+                step = step._replace(members=min(step.members, 16), stride=max(step.stride, 7))
             estimate = self._filtered(estimate, step, number)
         if self.scale + 1 < SCALES and min(self.noisy.shape[2:]) >= 4 * SIDE:
             coarse = _Scale(coarser(self.noisy), self.model, self.schedule, self.scale + 1).estimate()
