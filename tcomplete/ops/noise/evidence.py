@@ -2,15 +2,19 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.fft import irfft2, rfft2
+from scipy.ndimage import uniform_filter
 
 from tcomplete.ops.fill.motion import Motion
 from tcomplete.ops.noise.floor import BAND_MEANS, Floor, windows
 from tcomplete.ops.noise.model import NoiseModel
+from tcomplete.ops.tables import PERIOD
 
 IMPERCEPTIBLE = 0.8 / 255
 """Noise under this share of the contrast is little more than rounding, and is left alone."""
 
 GRAIN = 3 / 255
+"""A good photo has grain of up to this share of its contrast."""
 
 PRIOR, SPREAD, STRENGTH, SLOPE, GROWTH = 7.4, -5.4, -2.2, -2.6, -1.35
 """The log odds of noise, and the weights of its cues. They are a logistic fit to about 650 crops of public photos,
@@ -68,10 +72,22 @@ def _contrast(clip: NDArray) -> float:
     return float(np.ptp(np.quantile(clip.ravel()[:: clip.size // 100_000 | 1], [0.001, 0.999])))
 
 
+def _is_periodic(picture: NDArray) -> bool:
+    """Whether most of the fine detail comes again a few pixels away, as a printing screen does."""
+    detail = picture - uniform_filter(picture, 5)
+    detail = np.sign(detail) * np.minimum(np.abs(detail), 3 * np.median(np.abs(detail)))  # edges must not decide
+    covariance = irfft2(np.abs(rfft2(detail)) ** 2, detail.shape)
+    lags = np.meshgrid(*(np.minimum(np.arange(size), size - np.arange(size)) for size in detail.shape), indexing="ij")
+    near = (np.maximum(*lags) > 2) & (np.maximum(*lags) <= PERIOD)
+    return bool(np.count_nonzero(covariance[near] > 0.5 * covariance[0, 0]) >= 4)
+
+
 def _is_graphic(clip: NDArray, quantum: float, floor: Floor, level: float, photons: bool) -> bool:
     """Noise spreads samples over many values. Text, line art and dither have few, repeat one, or are all pattern."""
     bands = floor.spectrum[0] @ BAND_MEANS
     if not photons and (level < 0.6 * quantum or bands[2:].max() > SCREEN * bands[:2].min()):
+        return True
+    if level > GRAIN and _is_periodic(clip[0, :256, :256, 0]):
         return True
     pixels = clip.reshape(-1, clip.shape[-1])
     pixels = pixels[:: len(pixels) // 20_000 | 1]

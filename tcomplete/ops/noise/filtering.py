@@ -72,6 +72,7 @@ def denoised(clip: NDArray, model: NoiseModel, effort: int) -> NDArray:
         estimate = _Scale(np.pad(planes, [(0, 0), (0, 0), *ends], "symmetric"), model, schedule, 0).estimate()
         rows, columns = (slice(start, start + size) for start, size in sides)
         total += estimate[..., rows, columns]
+    total[0] += np.float32(model.grain) * (schedule.spins * planes[0] - total[0])
     return np.tensordot(total, np.float32(np.linalg.inv(model.basis) / schedule.spins), (0, 1))
 
 

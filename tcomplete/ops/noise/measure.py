@@ -27,11 +27,15 @@ BLUE = 1.4
 """No noise gains more than this factor toward the fine frequencies. Dither does."""
 
 EMPTIED = 0.035
-"""Where the finest band has under this share of a middle one's variance, a camera or a codec has smoothed the noise."""
+"""Where the finest band has under this share of a middle one's variance, in the noise and in the picture alike, a camera
+or a codec has smoothed both."""
 
 MARGINS = 0.7, 3.0
 """Such smoothing works hardest in the flat areas that are measured, and most on colour. White noise of these multiples
 of the coarse luma noise, for the first component and for the others, makes up for it: 1.5 dB on real cameras."""
+
+GRAIN = 0.12
+"""The margins also wipe faint texture, and skin would look like plastic. This much is put back, for 0.1 dB."""
 
 CODED = 1.7
 """The same for video: a codec leaves this much more variance overall than in the flattest blocks."""
@@ -76,12 +80,14 @@ def _model(floor: Floor, basis: NDArray, pictures: tuple[NDArray, ...], levels: 
     spectra = _spectra(floor, bands, pictures, levels)
     sigma = np.sqrt(np.linalg.inv(basis) ** 2 @ spectra[0].mean(axis=1))
 
-    smoothed = 1 / (1 + (bands[0, -1] / bands[0, 2] / EMPTIED) ** 4)
+    overall = floor.blocks.energy[0].mean(axis=0)
+    smoothed = 1 / (1 + (max(bands[0, -1] / bands[0, 2], overall[-1] / overall[2]) / EMPTIED) ** 4)
     margins = smoothed * bands[0, 1] * np.r_[MARGINS[0], [MARGINS[1]] * (len(bands) - 1)]
     spectra += margins[:, None] / 4.0 ** np.arange(SCALES)[:, None, None]
     narrowing = float(np.interp(floor.blocks.spoilt[floor.flat].mean(), *NARROWING))
     persistence = floor.persistence(pictures[0][0])
-    return NoiseModel(sigma, basis, spectra.reshape(SCALES, -1, SIDE, SIDE), *levels, persistence, narrowing)
+    spectra = spectra.reshape(SCALES, -1, SIDE, SIDE)
+    return NoiseModel(sigma, basis, spectra, *levels, persistence, narrowing, GRAIN * float(smoothed))
 
 
 def _basis(channels: NDArray, brightness: NDArray, spoilt: NDArray) -> NDArray:

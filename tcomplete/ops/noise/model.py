@@ -37,6 +37,8 @@ class NoiseModel:
     """The correlation of the noise from one frame to the next."""
     narrowing: float = 1.0
     """The share of its σ that clipping has left, as on a white page."""
+    grain: float = 0.0
+    """The share of the first component's noise that is best left in."""
     drowning: bool = False
     """Whether it is photon noise about as strong as the picture itself."""
 

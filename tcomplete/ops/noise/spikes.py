@@ -92,7 +92,7 @@ def _are_independent(windows: NDArray, tolerance: float, rate: float) -> bool:
     level = np.sort(around)[:, 11]
     own, around = windows[:, 12] - level, around - level[:, None]
     unrest = np.abs(around).sum(axis=1)
-    blank, calm = (unrest <= bound for bound in np.quantile(unrest, [CALM_SHARE, 0.5]))
+    blank, calm = (unrest <= bound for bound in np.quantile(unrest, [CALM_SHARE, 1.5 * CALM_SHARE]))
     if np.mean(np.abs(own[blank]) > tolerance) < rate / 4:
         return False
     own, around = (x[calm] * (np.abs(x[calm]) > tolerance) * 1.0 for x in (own, around))
