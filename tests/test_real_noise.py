@@ -51,11 +51,11 @@ def measured(picture):
 
 
 NOISES = {
-    "white": (lambda x: levels(x + 20 * soft(x.shape, 0)), 0),
-    "camera": (camera_noise, 0),
-    "grain": (lambda x: levels(x + 12 * soft((*x.shape[:2], 1), 0.6)), 0),
-    "jpeg": (lambda x: as_jpeg(levels(x + 18 * soft(x.shape, 0)), 88), 0),
-    "one channel": (lambda x: levels(x + soft(x.shape, 0) * [3, 3, 25]), 0),
+    "white": (lambda x: levels(x + 20 * soft(x.shape, 0)), 32.95),
+    "camera": (camera_noise, 32.06),
+    "grain": (lambda x: levels(x + 12 * soft((*x.shape[:2], 1), 0.6)), 31.13),
+    "jpeg": (lambda x: as_jpeg(levels(x + 18 * soft(x.shape, 0)), 88), 32.25),
+    "one channel": (lambda x: levels(x + soft(x.shape, 0) * [3, 3, 25]), 37.27),
 }
 """Each with the PSNR that the default reaches."""
 
@@ -64,6 +64,12 @@ NOISES = {
 def test_each_kind_is_removed_as_well_as_before(kind):
     spoil, reached = NOISES[kind]
     assert psnr(tcomplete.denoise(spoil(PHOTO)).restored, PHOTO) > reached - 0.3
+
+
+@pytest.mark.parametrize("blur", [0, 0.55])
+def test_noise_on_a_smooth_picture_is_not_underestimated(blur):
+    ramp = np.tile(np.linspace(0.1, 0.9, 256), (256, 1))
+    assert measured(ramp + 0.04 * soft(ramp.shape, blur)).model.level == pytest.approx(0.04, rel=0.1)
 
 
 @pytest.mark.parametrize("blur", [0, 0.5, 0.8])

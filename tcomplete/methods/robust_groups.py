@@ -190,7 +190,7 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
         low, high = clipped_ends(clip)
         estimate = denoised(clip, noise, self.thorough)
         first = np.float32(noise.basis[0] / np.linalg.norm(noise.basis[0]))
-        points = point_shares((clip - estimate) @ first, noise.level, noise.photon)
+        points = point_shares(clip @ first, (clip - estimate) @ first, noise.level, noise.photon)
         estimate = unclip(estimate, noise.sigma_before_clipping(low, high), low, high)
         estimate.clip(clip.min() if noise.photon else low, high, out=estimate)
         shares = np.float32(self.confidence) * (1 - points) * ~_plain_lines(clip)

@@ -72,5 +72,5 @@ def without_flips(is_light: NDArray) -> NDArray:
         context = 2 * context + bit
     counts = np.bincount(context.ravel())
     light = np.bincount(context.ravel(), is_light.ravel()) / counts.clip(1)
-    rate = np.minimum(light, 1 - light).min(where=counts >= min(COMMON * is_light.size, counts.max()), initial=0.5)
+    rate = np.minimum(light, 1 - light).min(where=counts >= min(COMMON * is_light.size, int(counts.max())), initial=0.5)
     return is_light ^ (np.where(is_light, light[context], 1 - light[context]) < 2 * rate * (1 - rate))

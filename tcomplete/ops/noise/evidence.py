@@ -16,8 +16,8 @@ IMPERCEPTIBLE = 0.8 / 255
 GRAIN = 3 / 255
 """A good photo has grain of up to this share of its contrast."""
 
-PRIOR, SPREAD, STRENGTH, SLOPE, GROWTH = 7.4, -5.4, -2.2, -2.6, -1.35
-"""The log odds of noise, and the weights of its cues. They are a logistic fit to about 650 crops of public photos,
+PRIOR, SPREAD, STRENGTH, SLOPE, GROWTH = 9.2, -4.6, -3.0, -2.7, -1.45
+"""The log odds of noise, and the weights of its cues. They are a logistic fit to about 600 crops of public photos,
 clean and with real or simulated noise, each counted by the decibels at stake."""
 
 RENEWAL = (0.3, 0.8), (2.5, -1.0)
@@ -43,6 +43,7 @@ def noise_probability(clip: NDArray, quantum: float, first: NDArray, floor: Floo
         return 1.0
     bands = floor.spectrum[0] @ BAND_MEANS
     level = np.sqrt(bands[2] / clip.shape[-1]) / (contrast or 1)
+    calm, busy = np.quantile(floor.blocks.around[0] / floor.gains[:, None], [0.1, 0.85], axis=0)
     log_odds = (
         PRIOR
         # Noise is the same all over the picture, for one brightness, so its floor is sharp.
@@ -50,8 +51,8 @@ def noise_probability(clip: NDArray, quantum: float, first: NDArray, floor: Floo
         + STRENGTH * np.log(np.clip(level, *USUAL_LEVELS) / USUAL_LEVELS[0])
         # Its spectrum levels off at low frequencies, where that of texture goes on rising.
         + SLOPE * np.log(max(bands[1] / bands[2], 1))
-        # And it is no stronger in busier blocks.
-        + GROWTH * np.log1p(floor.texture[0, 4] / bands[4])
+        # And in some fine band it is about as strong in busy blocks as in calm ones.
+        + GROWTH * min(np.log(busy / calm)[2:].min(), 3)
         # A thumbnail shows too little for any of that to tell, unless its floor is white.
         + (not model.is_white) * SMALLNESS * np.log(max(THUMBNAIL / clip[0, ..., 0].size, 1))
     )

@@ -27,8 +27,11 @@ COUNTS = _MEMBERS.sum(axis=0)
 BAND_MEANS = _MEMBERS / COUNTS
 FREQUENCIES = _RADIUS @ BAND_MEANS
 
-FLAT = 0.15
-"""The share of blocks that the floor is read from. Fewer are flatter, but their noise is weaker by chance."""
+_HALVES = np.eye(2, dtype=np.float32)[np.indices((SIDE, SIDE)).sum(axis=0).ravel() % 2]
+"""(SIDE², 2): the black and the white squares of a chessboard of coefficients."""
+
+FLAT = 0.13
+"""The share of blocks that the floor is read from. Fewer are flatter, but cameras have smoothed them most."""
 BINS, FEWEST_IN_BIN = 12, 30
 EDGES_ONLY = 10
 """A bin is dropped if its flattest blocks have this many times the coarse detail of the best bin's, for their noise."""
@@ -75,11 +78,19 @@ class Blocks:
         return calm, typical, (noise / noise.max())[:, None]
 
     @cached_property
-    def texture(self) -> NDArray:
-        """How busy each block is, judged mostly by the bands that differ from place to place."""
+    def textures(self) -> NDArray:
+        """(2, blocks): how busy each block is, by either half of its coefficients.
+
+        The bands that differ from place to place count most.
+        """
         calm, typical, part = self._levels
         weights = np.sqrt(part * COUNTS / (calm * typical)) * (1.001 - calm / typical) ** 2
-        return np.einsum("cbj,cj->b", 0.7 * self.energy + 0.3 * self.around, weights)
+        own = np.square(self.coefficients) @ ((weights @ BAND_MEANS.T)[..., None] * _HALVES)
+        return 1.4 * own.sum(axis=0).T + 0.5 * np.einsum("cbj,cj->b", self.around, weights)
+
+    @cached_property
+    def texture(self) -> NDArray:
+        return self.textures.mean(axis=0)
 
     @cached_property
     def noisiness(self) -> NDArray:
@@ -114,25 +125,35 @@ class Floor:
     share: float = FLAT
 
     @cached_property
-    def _rising(self) -> NDArray:
-        return np.argsort(self.blocks.texture / self.gains, kind="stable")
-
-    @property
     def flat(self) -> NDArray:
         """The indices of the flattest blocks."""
-        return self._rising[: int(self.share * len(self.blocks)) + 1]
+        return np.argsort(self.blocks.texture / self.gains, kind="stable")[: int(self.share * len(self.blocks)) + 1]
 
     @cached_property
+    def _spectra(self) -> NDArray:
+        """Of the flattest blocks, and of the rest of the calmer half.
+
+        Each half of the coefficients is measured in blocks that the other half chose. Otherwise the flattest blocks
+        would be those whose noise is weak by chance, and a third of its variance would go unseen.
+        """
+        spectra = np.zeros((2, len(self.blocks.coefficients), SIDE**2))
+        for texture, other in zip(self.blocks.textures, _HALVES.T[::-1], strict=True):
+            rising = np.argsort(texture / self.gains, kind="stable")
+            for spectrum, chosen in zip(
+                spectra, (rising[: len(self.flat)], rising[len(self.flat) - 1 : len(rising) // 2 + 1]), strict=True
+            ):
+                spectrum += other * np.mean(self.blocks.coefficients[:, chosen] ** 2 / self.gains[chosen, None], axis=1)
+        return spectra + TINY
+
+    @property
     def spectrum(self) -> NDArray:
         """(components, SIDE²): the mean square of each coefficient in the flattest blocks."""
-        return np.mean(self.blocks.coefficients[:, self.flat] ** 2 / self.gains[self.flat, None], axis=1) + TINY
+        return self._spectra[0]
 
-    @cached_property
+    @property
     def texture(self) -> NDArray:
         """(components, bands): what the rest of the calmer half has more, which is the spectrum of faint texture."""
-        calm = self._rising[len(self.flat) - 1 : len(self.blocks) // 2 + 1]
-        energy = np.mean(self.blocks.energy[:, calm] / self.gains[calm, None], axis=1)
-        return np.maximum(energy - self.spectrum @ BAND_MEANS, 0)
+        return np.maximum((self._spectra[1] - self._spectra[0]) @ BAND_MEANS, 0)
 
     def persistence(self, frames: NDArray, motion: Motion | None = None) -> float:
         """The correlation of flat blocks' detail with the next frame: in the same place, or along the `motion`."""

@@ -9,10 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.fft import dctn
 
-from tcomplete.ops.noise.floor import FLAT
 from tcomplete.ops.noise.model import SIDE
 
 MOST_SAMPLES = 1 << 22
+FLAT = 0.15
 SAMPLES_PER_BAND = 8
 """The covariance between bands is trusted with this many fine coefficients for each band."""
 

@@ -27,8 +27,8 @@ BLUE = 1.4
 """No noise gains more than this factor toward the fine frequencies. Dither does."""
 
 EMPTIED = 0.035
-"""Where the finest band has under this share of a middle one's variance, in the noise and in the picture alike, a camera
-or a codec has smoothed both."""
+"""Where the finest band has under this share of a middle one's variance, in the noise and in the picture alike, a
+camera or a codec has smoothed both."""
 
 MARGINS = 0.7, 3.0
 """Such smoothing works hardest in the flat areas that are measured, and most on colour. White noise of these multiples
@@ -71,7 +71,9 @@ def measure(clip: NDArray, unusable: NDArray, quantum: float) -> Measured | None
     # A page of text leaves few blocks blank. If those few are white at every frequency, they hold nothing but noise.
     blank = Floor(blocks, np.ones(len(blocks)), BLANK)
     if probability < 0.9 and is_plainly_noise(clip, quantum, blank):
-        return Measured(_model(blank, basis, pictures, (np.zeros(1), np.ones(1))), 1.0)
+        plain = _model(blank, basis, pictures, (np.zeros(1), np.ones(1)))
+        agrees = model.level**2 * model.gain(blocks.brightness[blank.flat]).mean() < 1.5 * plain.level**2
+        return Measured(model if agrees else plain, 1.0)
     return Measured(model, probability)
 
 
@@ -119,7 +121,7 @@ def _without_texture(floor: NDArray, texture: NDArray) -> NDArray:
     """
     rise = np.r_[1.15, [2.0] * (len(floor) - 1)]  # from band 1 to band 0; colour noise levels off later
     steepness = np.maximum(texture[:, 0] - rise * texture[:, 1], 0.2 * texture[:, 0] + 1e-20)
-    share = np.clip((floor[:, 0] - rise * floor[:, 1]) / steepness, 0, 0.5)
+    share = np.clip((floor[:, 0] - rise * floor[:, 1]) / steepness, 0, 0.65)
     noise = np.maximum(floor - share[:, None] * texture, floor / 3)
     for band in (3, 2, 1, 0):
         noise[:, band] = np.maximum(noise[:, band], np.minimum(floor[:, band], noise[:, band + 1]))
@@ -131,8 +133,11 @@ def _without_texture(floor: NDArray, texture: NDArray) -> NDArray:
 
 def _spectra(floor: Floor, bands: NDArray, pictures: tuple[NDArray, ...], levels: tuple[NDArray, NDArray]) -> NDArray:
     """(scales, components, SIDE²). At half size content passes for noise, so the finer scale caps what is measured."""
-    white = (bands[:, 2:].max(axis=1) < WHITE * bands[:, 3:].min(axis=1)).nonzero()
-    level = bands[white][:, 3:] @ COUNTS[3:] / COUNTS[3:].sum()
+    white = bands[:, 2:].max(axis=1) < WHITE * bands[:, 3:].min(axis=1)
+    level = bands[:, 3:] @ COUNTS[3:] / COUNTS[3:].sum()
+    # If the last component is white, the channels' noise is independent, and what the others have more is texture.
+    textured = ~white & white[-1] & (bands[:, -1] < 2.5 * level[-1])
+    white, level = white | textured, np.where(textured, np.minimum(bands[:, -1], 1.2 * level[-1]), level)
     spectra, spectrum = [], _without_peaks(floor.spectrum)
     for scale in range(SCALES):
         if scale:
@@ -144,5 +149,5 @@ def _spectra(floor: Floor, bands: NDArray, pictures: tuple[NDArray, ...], levels
                 bands = np.minimum(bands, spectrum @ BAND_MEANS)
         spectra.append(spectrum * (bands / (spectrum @ BAND_MEANS))[:, BAND])
         spectra[-1][:, 0] = bands[:, 0]
-        spectra[-1][white] = level[:, None] / 4**scale
+        spectra[-1][white] = level[white, None] / 4**scale
     return np.stack(spectra)

@@ -78,6 +78,9 @@ def outlier_share(clip: NDArray, known: NDArray) -> float:
     by_chance = max(1e-3, 0.3 * max(cores), 4 / len(examined))
     if bright + dark < min(by_chance, 0.01) or (dark < 0.05 * bright and bright < 0.02):
         return 0.0
+    heights = (np.abs(residual) / tolerance)[spiky]
+    if bright + dark < 0.02 and np.median(heights[heights > 1]) < 1.3:  # the tail of a rough texture
+        return 0.0
     if not _are_independent(windows, float(tolerance.min()), float(bright + dark)):
         return 0.0
     return float(min((bright + dark) / max(1 - 2 * tolerance.mean(), 0.3), 0.6))

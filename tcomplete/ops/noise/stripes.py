@@ -102,15 +102,18 @@ def _has_some(quarters: NDArray) -> bool:
     A real line is blurred and changes its contrast with what lies behind it, and real lines of both signs are few.
     """
     steps = np.median(quarters, axis=0)
-    edge = (np.abs(steps) > VISIBLE) & (np.ptp(quarters, axis=0) < np.abs(steps))
-    returns = np.abs(steps + np.roll(steps, -1, axis=2)) < np.abs(steps) / 3
+    spread = np.ptp(quarters, axis=0)
+    error = np.median(spread) / 4
+    edge = (np.abs(steps) > max(VISIBLE, 3 * error)) & (spread < np.abs(steps) + 2 * error)
+    returns = np.abs(steps + np.roll(steps, -1, axis=2)) < np.abs(steps) / 4 + error
     steady = edge & np.roll(edge, -1, axis=2) & returns
     if np.count_nonzero(steady) <= ISOLATED * np.count_nonzero(edge):
         return False
     offsets = _standing_out(steps)[steady]
     fewer = min(np.count_nonzero(offsets > VISIBLE), np.count_nonzero(offsets < -VISIBLE))
-    enough = max(2 * min(steps.shape[-1], 3), 0.004 * steps.size)
-    return bool(fewer >= enough and np.quantile(np.abs(offsets), 0.75) < STRONGEST)
+    copies = min(steps.shape[-1], 3)  # a line in every colour counts once
+    enough = fewer >= max(2, copies, 0.004 * steps.size) and len(offsets) > 3 * copies
+    return bool(enough and np.quantile(np.abs(offsets), 0.75) < STRONGEST)
 
 
 def _without_some(clip: NDArray) -> NDArray:

@@ -25,18 +25,22 @@ def _returned(score: NDArray) -> NDArray:
     return np.clip((score - CHANCE) / (CERTAIN - CHANCE), 0, 1)
 
 
-def point_shares(removed: NDArray, least: float, skew: float) -> NDArray:
+def point_shares(noisy: NDArray, removed: NDArray, least: float, skew: float) -> NDArray:
     """For each pixel of (frames, rows, columns), the share of what was `removed` that belongs to a point source.
 
-    The noise's σ is that of the surroundings, and at `least` this. With photon noise, `skew` is one photon.
+    A point, sharp or blurred, stands out from its surroundings: in what was removed, or in the picture itself if the
+    filter kept part of it. The noise's σ is at `least` this. With photon noise, `skew` is one photon.
     """
-    variance = uniform_filter(removed * removed, SURROUNDINGS, axes=(1, 2))
-    sigma = np.sqrt(np.maximum(variance, np.float32(least**2)))
-    single = _returned((np.abs(removed) - 4 * skew) / sigma)  # Cornish and Fisher's term for a Poisson tail
-    wide = uniform_filter(removed, 3, axes=(1, 2))
-    variance = uniform_filter(wide * wide, 2 * SURROUNDINGS + 1, axes=(1, 2))
-    blurred = _returned((np.abs(wide) - skew / 2) / np.sqrt(np.maximum(variance, np.float32(least**2 / 9))))
-    return np.maximum(single, maximum_filter(blurred, 3, axes=(1, 2))) if blurred.any() else single
+
+    def standing_out(detail: NDArray, side: int) -> NDArray:
+        variance = uniform_filter(detail * detail, SURROUNDINGS * (side + 1) // 2 | 1, axes=(1, 2))
+        sigma = np.sqrt(np.maximum(variance, np.float32(least / side) ** 2))
+        return _returned((np.abs(detail) - np.float32(4 * skew / side**2)) / sigma)  # a Poisson tail is longer
+
+    background = uniform_filter(noisy, 9, axes=(1, 2))
+    shares = np.maximum(standing_out(removed, 1), standing_out(noisy - background, 1))
+    blurred = standing_out(uniform_filter(noisy, 3, axes=(1, 2)) - background, 3)
+    return np.maximum(shares, maximum_filter(blurred, 3, axes=(1, 2))) if blurred.any() else shares
 
 
 def _excess(vectors: NDArray) -> NDArray:

@@ -14,7 +14,7 @@ def clipped_ends(clip: NDArray) -> tuple[float, float]:
     def upper(samples: NDArray) -> float:
         on_it = samples == (end := samples.max())
         beside = np.count_nonzero(samples == samples.max(where=~on_it, initial=-np.inf))
-        return float(end) if np.count_nonzero(on_it) >= max(PILED_UP * samples.size, 5, beside) else np.inf
+        return float(end) if np.count_nonzero(on_it) >= max(PILED_UP * samples.size, 5, int(beside)) else np.inf
 
     return -upper(-clip), upper(clip)
 
