@@ -37,13 +37,13 @@ class Schedule(NamedTuple):
     """The first thresholds, and each later one blends by the estimate before it."""
     spins: int = 1
     """How many shifted copies are filtered and averaged."""
-    handover: float = 1.0
+    handover: float = 1.3
     """The blur, in its own pixels, of what a coarser scale corrects. Its finest detail would ring."""
 
 
 PICTURE = (
     Schedule((1, 7, 7), (Pass(8, 7), Pass(16, 7, 0.65))),
-    Schedule((1, 12, 15), (Pass(16, 5), Pass(32, 5, 0.65))),
+    Schedule((1, 12, 15), (Pass(16, 5), Pass(32, 5, 0.6))),
     Schedule((1, 15, 15), (Pass(16, 4), Pass(32, 4, 0.8), Pass(64, 4, 1.0, 0.6)), 2),
 )
 VIDEO = (
@@ -53,7 +53,7 @@ VIDEO = (
 )
 """One for each effort. A search that is 15 or 31 wide fills the lanes."""
 
-DROWNED = Schedule((1, 20, 23), (Pass(8, 4), Pass(32, 4, 0.8), Pass(64, 4, 1.0, 0.6)), 4, 0.55)
+DROWNED = Schedule((1, 20, 23), (Pass(8, 4, 0.8), Pass(32, 4, 1.1), Pass(96, 5, 0.8, 0.8)), 4, 0.55)
 """With a few photons a pixel, it is 0.5 dB ahead of the normal schedule."""
 
 CHROMA_MEMBERS = 16

@@ -35,7 +35,7 @@ def point_shares(noisy: NDArray, removed: NDArray, least: float, skew: float) ->
     def standing_out(detail: NDArray, side: int) -> NDArray:
         variance = uniform_filter(detail * detail, SURROUNDINGS * (side + 1) // 2 | 1, axes=(1, 2))
         sigma = np.sqrt(np.maximum(variance, np.float32(least / side) ** 2))
-        return _returned((np.abs(detail) - np.float32(4 * skew / side**2)) / sigma)  # a Poisson tail is longer
+        return _returned((np.abs(detail) - np.float32(6 * skew / side**2)) / sigma)  # a Poisson tail is longer
 
     background = uniform_filter(noisy, 9, axes=(1, 2))
     shares = np.maximum(standing_out(removed, 1), standing_out(noisy - background, 1))
