@@ -93,3 +93,17 @@ def test_flips_are_undone_and_a_picture_without_any_is_kept():
     flipped = clean ^ (np.random.default_rng(1).random(clean.shape) < 0.03)
     assert np.array_equal(without_flips(clean), clean)
     assert np.mean(without_flips(flipped) != clean) < 0.008
+
+
+@pytest.mark.parametrize("coloured", [np.s_[:, :110], np.s_[:6, 150:]], ids=["mostly", "in a corner"])
+def test_tiles_may_be_grey_or_coloured(coloured):
+    clean = np.dstack([GREY] * 3)
+    clean[coloured] = CAT[coloured]
+    noisy = levels(clean + np.random.default_rng(0).normal(0, 15, (*GREY.shape, 1)))
+    assert psnr(tcomplete.denoise(noisy, tile=48).restored, clean) > psnr(noisy, clean) + 3
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+def test_unchanged_means_bit_for_bit(dtype):
+    data = (text().astype(float) * 123456.789 + 1e9).astype(dtype)
+    assert np.array_equal(tcomplete.denoise(data, tile=100).restored, data)

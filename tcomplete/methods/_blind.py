@@ -48,6 +48,8 @@ class Blind(Steered):
 
     lines: tuple | None = field(default=None, repr=False)
     """The `Stripes` that were found. It is None until the data has been examined."""
+    is_grey: bool = False
+    """Whether the data is grey that was saved as colour, and so was examined as one channel."""
 
     def resolve(self, problem: Problem) -> Method:
         if self.lines is not None:
@@ -55,7 +57,9 @@ class Blind(Steered):
         if min(as_clip(problem.data, problem.axes).shape[1:3]) < SMALLEST_SIDE:
             return replace(self, lines=()).with_defaults(outliers=0.0, stripes=False, sigma=(0.0,), limit=0.0)
         clip, known = map(_some_frames, _prepared(problem))
-        return self.examined(clip, known, problem.quantum).with_defaults(limit=1.0)
+        if is_grey := _is_grey(clip, known):
+            clip, known = clip[..., :1].copy(), known[..., :1]
+        return replace(self, is_grey=is_grey).examined(clip, known, problem.quantum).with_defaults(limit=1.0)
 
     def examined(self, clip: NDArray, known: NDArray, quantum: float) -> Self:
         """A copy that knows the noise of a few frames."""
@@ -120,6 +124,14 @@ class Blind(Steered):
     def repairs(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
         """Ever better estimates of the clean clip."""
 
+    def _repairs_of_channels(self, clip: NDArray, known: NDArray) -> Iterator[NDArray]:
+        """A picture that was found to be grey may have colour in another tile. Each channel is then repaired alone."""
+        if not self.is_grey:
+            return self.repairs(clip, known)
+        channels = range(1 if _is_grey(clip, known) else clip.shape[-1])
+        each = (self.repairs(clip[..., n : n + 1].copy(), known[..., n : n + 1]) for n in channels)
+        return (np.concatenate(repairs, axis=-1) for repairs in zip(*each, strict=True))
+
     def iterate(self, problem: Problem) -> Iterator[Step]:
         assert self.limit is not None
         whole = as_clip(problem.data, problem.axes)
@@ -127,7 +139,7 @@ class Blind(Steered):
         if not (self.limit and self.strength) or min(whole.shape[1:3]) < SMALLEST_SIDE:
             return
         clip, known = _prepared(problem)
-        for repair in self.repairs(clip, known):
+        for repair in self._repairs_of_channels(clip, known):
             if self.limit < 1:
                 repair = _limited(clip, repair - clip, self.limit)
             if self.strength < 1:
@@ -145,18 +157,20 @@ def _limited(clip: NDArray, change: NDArray, limit: float) -> NDArray:
 
 
 def _prepared(problem: Problem) -> tuple[NDArray, NDArray]:
-    """The clip with its gaps filled, and what is known. Grey that was saved as colour becomes one channel."""
+    """The clip with its gaps filled, and what is known."""
     clip, missing = (
         as_clip(problem.data.astype(np.float32, copy=False), problem.axes),
         as_clip(problem.missing, problem.axes),
     )
-    if all((a[..., 1:2] == a[..., :1]).all() and (a == a[..., :1]).all() for a in (clip, missing)):
-        clip, missing = clip[..., :1].copy(), missing[..., :1]
     if missing.any():
         from tcomplete.ops.field import smooth_fill
 
         clip = smooth_fill(clip, missing)
     return clip, ~missing
+
+
+def _is_grey(*arrays: NDArray) -> bool:
+    return all((x[..., 1:2] == x[..., :1]).all() and (x == x[..., :1]).all() for x in arrays)
 
 
 def _some_frames(clip: NDArray) -> NDArray:

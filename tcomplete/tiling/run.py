@@ -243,7 +243,10 @@ class Run:
         if self.method.dithers and tile.samples.dtype.kind != "f":
             estimate = estimate + _dither(core, self._source.axes) / self._scale.span
         samples = self._scale.from_unit(estimate, tile.samples.dtype)
-        np.copyto(samples, tile.samples[own], where=~tile.wanted[own])
+        kept = ~tile.wanted[own]
+        if self.method.task != RESTORE and samples.itemsize > 2:  # the way to unit terms and back would round these
+            kept = kept | (estimate == self._scale.hiding(tile.samples[own], kept, estimate.dtype))
+        np.copyto(samples, tile.samples[own], where=kept)
         return core, samples
 
 

@@ -83,6 +83,16 @@ def _is_periodic(picture: NDArray) -> bool:
     return bool(np.count_nonzero(covariance[near] > 0.5 * covariance[0, 0]) >= 4)
 
 
+def _has_palette(clip: NDArray) -> bool:
+    """Whether there are few colours. Grey or sepia has few too, but they lie on one line."""
+    pixels = clip.reshape(-1, clip.shape[-1])
+    pixels = pixels[:: len(pixels) // 20_000 | 1]
+    if len(np.unique(pixels @ np.pi ** np.arange(clip.shape[-1]))) > min(PALETTE, len(pixels) / 10):
+        return False
+    *_, second, first = np.linalg.eigvalsh(np.cov(pixels.T))
+    return bool(second > 0.01 * first)
+
+
 def _is_graphic(clip: NDArray, quantum: float, floor: Floor, level: float, photons: bool) -> bool:
     """Noise spreads samples over many values. Text, line art and dither have few, repeat one, or are all pattern."""
     bands = floor.spectrum[0] @ BAND_MEANS
@@ -90,10 +100,7 @@ def _is_graphic(clip: NDArray, quantum: float, floor: Floor, level: float, photo
         return True
     if level > GRAIN and _is_periodic(clip[0, :256, :256, 0]):
         return True
-    pixels = clip.reshape(-1, clip.shape[-1])
-    pixels = pixels[:: len(pixels) // 20_000 | 1]
-    colours = len(np.unique(pixels @ np.pi ** np.arange(clip.shape[-1])))
-    if clip.shape[-1] > 2 and not photons and level > 3 * quantum and colours <= min(PALETTE, len(pixels) / 10):
+    if clip.shape[-1] > 2 and not photons and level > 3 * quantum and _has_palette(clip):
         return True
     frame, row, column = floor.blocks.places[floor.flat].T
     blocks = windows(clip[..., 0])[frame, row, column]

@@ -57,9 +57,10 @@ class Blocks:
     @classmethod
     def of(cls, planes: NDArray, brightness: NDArray, unusable: NDArray) -> Self:
         """`brightness` and the share of channels that are `unusable` are given for each pixel."""
-        pixels = windows(planes).reshape(len(planes), *windows(brightness).shape[:3], -1)
-        coefficients = (pixels.reshape(-1, SIDE**2) @ BLOCK_DCT.T).reshape(pixels.shape)
-        energy = (np.square(coefficients).reshape(-1, SIDE**2) @ BAND_MEANS).reshape(*pixels.shape[:-1], -1) + TINY
+        coefficients = np.empty((*windows(planes).shape[:4], SIDE**2), np.float32)
+        for plane, own in zip(planes, coefficients, strict=True):
+            np.matmul(windows(plane).reshape(-1, SIDE**2), BLOCK_DCT.T, out=own.reshape(-1, SIDE**2))
+        energy = np.stack([np.square(own) @ BAND_MEANS for own in coefficients]) + TINY
         around = uniform_filter(energy, 3, axes=(2, 3)).clip(TINY)
         used, spoilt = energy.max(axis=(0, 4)) > 2 * TINY, _block_means(unusable)
         if used.any():  # where nearly all blocks touch a gap or a clipped end, those must do
@@ -85,8 +86,10 @@ class Blocks:
         """
         calm, typical, part = self._levels
         weights = np.sqrt(part * COUNTS / (calm * typical)) * (1.001 - calm / typical) ** 2
-        own = np.square(self.coefficients) @ ((weights @ BAND_MEANS.T)[..., None] * _HALVES)
-        return 1.4 * own.sum(axis=0).T + 0.5 * np.einsum("cbj,cj->b", self.around, weights)
+        pairs = zip(self.coefficients, (weights @ BAND_MEANS.T)[..., None] * _HALVES, strict=True)
+        return 1.4 * np.sum([np.square(own) @ halves for own, halves in pairs], axis=0).T + 0.5 * np.einsum(
+            "cbj,cj->b", self.around, weights
+        )
 
     @cached_property
     def texture(self) -> NDArray:
