@@ -208,3 +208,10 @@ def test_tiles_and_reported_parameters_give_the_same_picture(kind):
     whole = tcomplete.denoise(noisy)
     assert np.array_equal(tcomplete.denoise(noisy, method=whole.method, **whole.parameters).restored, whole.restored)
     assert psnr(tcomplete.denoise(noisy, tile=128).restored, PHOTO) > psnr(whole.restored, PHOTO) - 0.4
+
+
+@pytest.mark.parametrize("side", [24, 56])
+def test_a_thumbnail_with_fewer_patches_than_a_group_is_filtered(side):
+    mean = PHOTO[60 : 60 + side, 60 : 60 + side] / 255 * 2
+    counts = np.float32(np.random.default_rng(0).poisson(mean))
+    assert psnr(tcomplete.denoise(counts).restored, mean, 2) > psnr(counts, mean, 2) + 9

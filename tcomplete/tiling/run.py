@@ -17,6 +17,7 @@ from tcomplete.scale import Scale
 from tcomplete.solver import RESTORE, Method, Observer, Progress, Solution
 from tcomplete.solver.method import SINGLE_PRECISION_TOL
 from tcomplete.tiling.cuts import scene_cuts
+from tcomplete.tiling.cutting import Cutter
 from tcomplete.tiling.grid import Blender, Grid, Place
 from tcomplete.tiling.overview import Overview
 from tcomplete.tiling.part import Part, resolve_part, solve_part
@@ -29,12 +30,6 @@ from tcomplete.windows import Window, within
 
 EXACT_SAMPLES = 1 << 20
 """Continuous float64 data up to this size is solved tightly by default: it may well be exactly low-rank."""
-
-STRIPS = 4
-"""A denoiser's options are settled on strips from this many tiles."""
-
-STRIP_WIDTH, STRIP_FRAMES = 64, 3
-"""Of the narrower strips on which noise is measured."""
 
 TOLD = 4
 """How many scenes a message describes."""
@@ -84,7 +79,7 @@ class Run:
     ) -> None:
         """Other planes of the same video take their range and their scenes from a run that they are `like`."""
         start = time.perf_counter()
-        self._source, self._seed, self._resources = source, seed, resources
+        self._source, self._resources = source, resources
         self._sizing = Sizing(source, method, resources)
         self._cuts: list[int]
         self._grid, self._cuts = self._layout(method, like._cuts if like else None)
@@ -92,6 +87,7 @@ class Run:
         self._scale: Scale = Scale.of(survey.values, method.centre)
         if like and (ratio := self._scale.span / like._scale.span) < 1:
             self._scale = Scale(self._scale.offset, like._scale.span, like._scale.quantum, self._scale.floor * ratio)
+        self._cutter = Cutter(source, self._grid, survey, self._scale, seed, resources.device)
         self._active = [place for place in self._grid if survey.wanted[place]]
         small = prod(source.shape) <= EXACT_SAMPLES
         self.method = method.with_accuracy(source.samples.dtype == np.float64 and not self._scale.quantum and small)
@@ -142,23 +138,6 @@ class Run:
         told = [f"from frame {frame + 1}: {method.reason}" for frame, method in self._settled[:TOLD]]
         return " | ".join(told + [f"and {len(self._settled) - TOLD} more"] * (len(self._settled) > TOLD))
 
-    def _inside(self, window: Window) -> tuple:
-        """Bands, rows and columns that are left out whole would only cost time, and pull their neighbours to 0."""
-        lines = [line[part] for line, part in zip(self._survey.occupied, window, strict=True)]
-        return (...,) if all(line.all() for line in lines) else np.ix_(*lines)
-
-    def _part(self, place: Place, narrowed: dict[str, slice] | None = None) -> Part:
-        """A tile, or those of its entries that are named for some axes."""
-        source, window = self._source, self._grid.window(place)
-        if narrowed:
-            lines = (
-                range(w.start, w.stop)[narrowed.get(a, slice(None))] for w, a in zip(window, source.axes, strict=True)
-            )
-            window = tuple(slice(line.start, line.stop) for line in lines)
-        inside = self._inside(window)
-        samples, unknown = source.samples[window][inside], source.unknown[window][inside]
-        return Part(samples, unknown, source.axes, self._scale, self._seed, self._resources.device)
-
     def _with_methods(self, workers: Pool) -> Iterator[tuple[Place, Method]]:
         """Each active tile, and the method to run on it. The noise of a video is measured anew as it goes on."""
         asked, source = self.method, self._source
@@ -180,35 +159,12 @@ class Run:
             return workers.call(resolve_part, asked, part, workers.threads)
 
         if asked.task == RESTORE:
-            return on(self._part(self._survey.telling(1)[0]))
+            return on(self._cutter.tile(self._survey.telling(1)[0]))
         # A noise level does not, and is best measured all over the picture.
-        if asked.surveyed_samples and (method := on(self._sampler(places, asked.surveyed_samples))).surveyed_samples:
+        samples = asked.surveyed_samples
+        if samples and (method := on(self._cutter.sampler(places, samples))).surveyed_samples:
             return method
-        width = self._grid.largest[self._source.axes.index("W")] // STRIPS
-        places = self._survey.telling(STRIPS, places)
-        return on(self._joined([self._part(at, _strip(n, STRIPS, width)) for n, at in enumerate(places)]))
-
-    def _sampler(self, places: list[Place], samples: int) -> Part:
-        """A few frames of one tile, in which stripes show, and beside it strips from others."""
-        sizes = dict(zip(self._source.axes, self._grid.largest, strict=True))
-        frames = {"T": slice(1, 1 + STRIP_FRAMES)} if sizes.get("T", 0) > 2 * STRIP_FRAMES + 1 else {}
-        if len(places) == 1:
-            return self._part(places[0])
-        column = prod(sizes.values()) // sizes["W"] * (STRIP_FRAMES / sizes["T"] if frames else 1)
-        first, *others = self._survey.telling(1 + max(STRIPS, int(2 * samples / column / STRIP_WIDTH)), places)
-        across = max(sizes["W"] // STRIP_WIDTH, 1)
-        spots = dict.fromkeys((place, n % across) for n, place in enumerate(others) if place != first)
-        strips = [self._part(place, frames | _strip(n, across, STRIP_WIDTH)) for place, n in spots]
-        return self._joined([self._part(first, frames), *strips])
-
-    def _joined(self, parts: list[Part]) -> Part:
-        """Side by side. Columns stay whole, as stripes run along them."""
-        parts = [part for part in parts if part.samples.size] or parts[:1]
-        across, sizes = self._source.axes.index("W"), np.min([part.samples.shape for part in parts], axis=0)
-        common = tuple(slice(None if axis == across else size) for axis, size in enumerate(sizes))
-        samples = np.concatenate([part.samples[common] for part in parts], across)
-        unknown = np.concatenate([part.unknown[common] for part in parts], across)
-        return parts[0] if unknown.mean() > 0.9 else replace(parts[0], samples=samples, unknown=unknown)
+        return on(self._cutter.tile_of_strips(places))
 
     def _tasks(self, workers: Pool) -> Iterator[tuple[_Tile, Callable[[], Solution] | None]]:
         source, overview = self._source, None
@@ -219,7 +175,7 @@ class Run:
             if not self._survey.known[place]:
                 yield tile._replace(guess=overview.at(place)), None
                 continue
-            part, inside = self._part(place), self._inside(window)
+            part, inside = self._cutter.tile(place), self._cutter.inside(window)
             if self.tiling and method.task == RESTORE and (found := overview.anchors(place, source.unknown[window])):
                 rim = (found[0] & tile.wanted)[inside]
                 part = replace(part, anchors=(rim, found[1][inside][rim]))
@@ -233,7 +189,7 @@ class Run:
         self.method, self.converged = solution.method, self.converged and bool(solution.converged)
         self.history = max(self.history, solution.history, key=len)
         estimate = np.zeros(tile.samples.shape, solution.estimate.dtype)
-        estimate[self._inside(self._grid.window(tile.place))] = solution.estimate
+        estimate[self._cutter.inside(self._grid.window(tile.place))] = solution.estimate
         return estimate
 
     def _finished(self, tile: _Tile, estimate: NDArray, blender: Blender) -> Piece:
@@ -254,10 +210,6 @@ def _dither(window: Window, axes: str) -> NDArray:
     """Offsets from −1/2 to 1/2 that are evenly spread over any small area, by steps of the plastic number's powers."""
     places = np.ogrid[window]
     return (0.75488 * places[axes.index("W")] + 0.56984 * places[axes.index("H")]) % 1 - 0.5
-
-
-def _strip(number: int, across: int, width: int) -> dict[str, slice]:
-    return {"W": slice(number % across * width, (number % across + 1) * max(width, 1))}
 
 
 def _is_table(source: Source) -> bool:

@@ -24,11 +24,13 @@ RENEWAL = (0.3, 0.8), (2.5, -1.0)
 """Correlations from frame to frame, and what each adds to the log odds."""
 
 THUMBNAIL, SMALLNESS = 96 * 96, -1.5
+"""Under this many pixels, the weight of the log of how many times smaller a picture is."""
 
 USUAL_LEVELS = 0.025, 0.12
 """Between these shares of the contrast, a stronger floor needs more evidence: so much noise would hide all else."""
 
 PALETTE = 256
+"""The most colours of a GIF or an indexed PNG."""
 
 SCREEN = 2.5
 """A floor that is this much stronger in a fine band than in a coarse one is a printing screen or dither."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter, uniform_filter
 
 from tcomplete.ops.fill.motion import Motion
+from tcomplete.ops.lanes import LANES
 from tcomplete.ops.noise.collaborative import hard_threshold, wiener
 from tcomplete.ops.noise.model import SCALES, SIDE, NoiseModel
 from tcomplete.ops.patches import Triple, batches, match, references
@@ -127,7 +128,9 @@ class _Scale:
             return (groups.corners[..., None] + groups.pixels[:, None, :: SIDE**2]).reshape(len(corners), -1)
 
         corners = references(np.ones(guide.shape[1:], bool), size, stride, phase)
-        return np.concatenate(parallel_map(matched, batches(corners, 256)))
+        groups = np.concatenate(parallel_map(matched, batches(corners, 256)))
+        # A thumbnail may have too few patches for a large group, and the kernels take only whole lanes of them.
+        return groups if groups.shape[1] == step.members else groups[:, :LANES]
 
     def _gains(self, pilot: NDArray, groups: NDArray) -> NDArray:
         """The noise level function at the mean brightness of each group."""

@@ -32,13 +32,13 @@ camera or a codec has smoothed both."""
 
 MARGINS = 0.7, 3.0
 """Such smoothing works hardest in the flat areas that are measured, and most on colour. White noise of these multiples
-of the coarse luma noise, for the first component and for the others, makes up for it: 1.5 dB on real cameras."""
+of the coarse luma noise, for the first component and for the others, makes up for it: about 1 dB on cameras."""
 
-GRAIN = 0.12
+KEPT_GRAIN = 0.12
 """The margins also wipe faint texture, and skin would look like plastic. This much is put back, for 0.1 dB."""
 
 CODED = 1.7
-"""The same for video: a codec leaves this much more variance overall than in the flattest blocks."""
+"""A video codec leaves this much more variance overall than in the flattest blocks."""
 
 NARROWING = (0, 0.16, 0.31, 0.5), (1, 0.87, 0.74, 0.58)
 """Shares of a Gaussian that are clipped at one end, and the share of its σ that each leaves."""
@@ -89,7 +89,7 @@ def _model(floor: Floor, basis: NDArray, pictures: tuple[NDArray, ...], levels: 
     narrowing = float(np.interp(floor.blocks.spoilt[floor.flat].mean(), *NARROWING))
     persistence = floor.persistence(pictures[0][0])
     spectra = spectra.reshape(SCALES, -1, SIDE, SIDE)
-    return NoiseModel(sigma, basis, spectra, *levels, persistence, narrowing, GRAIN * float(smoothed))
+    return NoiseModel(sigma, basis, spectra, *levels, persistence, narrowing, KEPT_GRAIN * float(smoothed))
 
 
 def _basis(channels: NDArray, brightness: NDArray, spoilt: NDArray) -> NDArray:
