@@ -137,21 +137,25 @@ def write_frames(path: Path, header: Header, pictures: Iterator[NDArray], change
         picture = picture[..., 0] if picture.shape[2:] == (1,) else picture
         return decoding.from_pixels(picture, _pixel_format(header), coding.format, tags)
 
-    _write(path, header, planar, frame_for)
+    _write(path, header, planar, coding, frame_for)
 
 
 def write_planes(path: Path, header: Header, frames: Iterator[av.VideoFrame]) -> None:
     """The same for new frames in the YUV source's own format."""
-    format = _coding(header, path.suffix.lower(), header.native["planar"]).format
-    _write(path, header, header.native["planar"], lambda _: next(frames).reformat(format=format))
+    planar = header.native["planar"]
+    coding = _coding(header, path.suffix.lower(), planar)
+    _write(path, header, planar, coding, lambda _: next(frames).reformat(format=coding.format))
 
 
 def _write(
-    path: Path, header: Header, planar: str | None, frame_for: Callable[[av.VideoFrame | None], av.VideoFrame]
+    path: Path,
+    header: Header,
+    planar: str | None,
+    coding: Coding,
+    frame_for: Callable[[av.VideoFrame | None], av.VideoFrame],
 ) -> None:
     """`frame_for` makes each new frame, given the source's."""
     suffix, native = path.suffix.lower(), header.native if header.format == "video" else {}
-    coding = _coding(header, suffix, planar)
     with ExitStack() as stack:
         source = stack.enter_context(decoding.opened(header.path)) if native else None
         if source and planar and suffix == ".y4m" and native["container"] == "yuv4mpegpipe":

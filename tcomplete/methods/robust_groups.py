@@ -101,7 +101,7 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
 
     def with_noise(self, measured: NoiseModel | None, confidence: float, clip: NDArray) -> Self:
         """A copy with the measured model, or else white noise, at the σ and the slope that the user may have given."""
-        from tcomplete.ops.field import detail_covariance
+        from tcomplete.ops.field import detail_axes
 
         if self.sigma is not None:
             method = self.with_defaults(confidence=1.0)
@@ -111,7 +111,7 @@ class RobustGroups(Blind, name="robust-groups", task=DENOISE):
         if not method.level:
             return method
         levels = method.channel_sigma(clip.shape[-1])
-        model = measured or NoiseModel.white(levels, np.linalg.eigh(detail_covariance(clip / levels))[1].T[::-1])
+        model = measured or NoiseModel.white(levels, detail_axes(clip / levels))
         model = model.scaled(levels / model.sigma)
         if self.slope:
             model = model.rising(1.0, self.slope / method.level**2, -1.0, 1.0)

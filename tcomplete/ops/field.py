@@ -43,6 +43,11 @@ def detail_covariance(clip: NDArray) -> NDArray:
     return detail.T @ detail / len(detail)
 
 
+def detail_axes(clip: NDArray) -> NDArray:
+    """The principal axes of that covariance, one in each row and the strongest first."""
+    return np.linalg.eigh(detail_covariance(clip))[1].T[::-1]
+
+
 def _known_covariance(clip: NDArray, missing: NDArray) -> NDArray:
     """The same from known samples alone, pair by pair, since a first fill has no detail in its holes.
 

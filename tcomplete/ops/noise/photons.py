@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from tcomplete.ops.field import detail_covariance
+from tcomplete.ops.field import detail_axes
 from tcomplete.ops.noise.model import NoiseModel
 
 MOST_LEVELS = 100
@@ -35,8 +35,7 @@ def counted_noise(clip: NDArray, known: NDArray, quantum: float) -> NoiseModel |
         if not FANO[0] < variances[third].sum() / means[third].sum() < FANO[1]:
             return None
     variance = quantum * float(clip.mean() - clip.min())
-    turn = np.linalg.eigh(detail_covariance(clip))[1].T[::-1]
-    model = NoiseModel.white(np.full(clip.shape[-1], variance**0.5), turn)
+    model = NoiseModel.white(np.full(clip.shape[-1], variance**0.5), detail_axes(clip))
     return _rising(model, clip, -clip.min() * quantum / variance, quantum / variance)
 
 
